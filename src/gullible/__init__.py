@@ -1,0 +1,73 @@
+"""Gullible: a crash-test lab for misinformation detectors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gullible.api.auditing import audit, compare, harden
+    from gullible.api.demo import demo
+    from gullible.api.models import ModelOptions, load
+    from gullible.api.papers import reproduce, review, trees
+    from gullible.api.reading import data
+    from gullible.api.results import Report
+    from gullible.api.scoring import evaluate, predict, train
+    from gullible.api.wrong_labels import labels, noise
+    from gullible.corpus.item import Item
+    from gullible.corpus.options import ReadOptions
+    from gullible.detectors.model import Model
+    from gullible.errors import GullibleError
+    from gullible.progress import show_progress
+    from gullible.studies.parallel import Workers
+
+# Names load on first use, so that `import gullible` costs nothing.
+_HOMES = {
+    "api.auditing": "audit compare harden",
+    "api.demo": "demo",
+    "api.models": "ModelOptions load",
+    "api.papers": "reproduce review trees",
+    "api.reading": "data",
+    "api.results": "Report",
+    "api.scoring": "evaluate predict train",
+    "api.wrong_labels": "labels noise",
+    "corpus.item": "Item",
+    "corpus.options": "ReadOptions",
+    "detectors.model": "Model",
+    "errors": "GullibleError",
+    "progress": "show_progress",
+    "studies.parallel": "Workers",
+}
+__all__ = [
+    "GullibleError",
+    "Item",
+    "Model",
+    "ModelOptions",
+    "ReadOptions",
+    "Report",
+    "Workers",
+    "audit",
+    "compare",
+    "data",
+    "demo",
+    "evaluate",
+    "harden",
+    "labels",
+    "load",
+    "noise",
+    "predict",
+    "reproduce",
+    "review",
+    "show_progress",
+    "train",
+    "trees",
+]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"gullible.{module}"), name)
+    raise AttributeError(f"module 'gullible' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

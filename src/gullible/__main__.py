@@ -1,0 +1,3 @@
+from gullible.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The public functions. Each command is a thin shell over the one with its name."""

@@ -1,0 +1,37 @@
+"""Reading a user's data."""
+
+from pathlib import Path
+from typing import Any
+
+from gullible.api.results import Place, Report
+from gullible.corpus.export import export as write_copy
+from gullible.corpus.item import Corpus
+from gullible.corpus.options import ReadOptions
+from gullible.corpus.read import Data, read_corpus
+from gullible.progress import note
+from gullible.storage.sheets import check_output
+from gullible.studies.data import Description, describe_corpus
+
+
+def read_data(data: Any, read: ReadOptions | None) -> Corpus:
+    """Read a corpus, and say whatever was not plain about it."""
+    corpus = read_corpus(data, read)
+    for line in corpus.notes[1:]:
+        note(line)
+    return corpus
+
+
+def read_test(test: Data | None, read: ReadOptions | None) -> Corpus | None:
+    return None if test is None else read_data(test, read)
+
+
+def data(
+    data: Data, *, export: Place | None = None, force: bool = False, read: ReadOptions | None = None
+) -> Report[Description]:
+    """Say what was read and how, look for what would make a score a lie, and convert if asked."""
+    if export:
+        check_output(Path(export), force, data)
+    corpus = read_corpus(data, read)
+    if export:
+        write_copy(corpus, Path(export))
+    return Report(describe_corpus(corpus), corpus.items)

@@ -1,0 +1,68 @@
+"""What every public function returns, and how one reaches its run folder."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from gullible.report import describe
+from gullible.storage.files import to_json
+from gullible.storage.runs import Run
+
+if TYPE_CHECKING:
+    import polars
+
+T = TypeVar("T")
+Place = str | os.PathLike[str]
+
+
+def as_path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Generic[T]):
+    """A result, ready to print, to show in a notebook or to tabulate. Its fields read as the report's."""
+
+    result: T
+    rows: Sequence[Any] = field(default=())
+    exit_code: int = 0  # 1: a gate failed. 3: the run is incomplete.
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "result":
+            raise AttributeError(name)
+        return getattr(self.result, name)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        found: dict[str, Any] = json.loads(to_json(self.result))
+        return found
+
+    def to_frame(self) -> "polars.DataFrame":
+        """A row for each attempt, prediction, label or level; for other results, one row."""
+        import polars
+
+        rows = json.loads(to_json(list(self.rows) or [self.result]))
+        return polars.json_normalize(rows, infer_schema_length=None)
+
+    def to_html(self) -> str:
+        from gullible.report.html import to_html
+
+        return to_html(describe(self.result))
+
+    def __repr__(self) -> str:
+        from gullible.report.text import to_text
+
+        return to_text(describe(self.result))
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return f'<iframe sandbox srcdoc="{escape(self.to_html())}" style="width: 100%; height: 40rem; border: 0"></iframe>'
+
+
+def publish(run: Run, report: Report[Any], files: Mapping[str, str] | None = None) -> None:
+    if run.folder:
+        run.finish(report.to_dict(), {"report.html": report.to_html(), **(files or {})})

@@ -1,0 +1,40 @@
+"""HotFlip (Ebrahimi et al. 2018): one word is swapped for a similar one, chosen by gradient."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gullible.attacks.copycat import Editor
+from gullible.attacks.lab import Lab
+from gullible.attacks.white_box import replaced
+from gullible.corpus.item import Item, Label
+from gullible.text.tokens import tokenise
+
+_CHECKED = 5  # the best swaps by first-order score, whose true loss is then measured
+
+
+class HotFlip(Editor):
+    def __init__(self, lab: Lab) -> None:
+        super().__init__(lab)
+        self.neighbours = self.white_box.neighbours
+
+    def edit(
+        self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
+    ) -> list[str]:
+        box, candidates = self.white_box, []
+        for text, gradient in zip(texts, box.gradient(items, targets, texts), strict=True):
+            tokens = tokenise(text)
+            swaps = [
+                (place, new)
+                for place, old in enumerate(tokens[: box.length])
+                for new in self.neighbours.get(old, ())
+            ]
+            places = [place for place, _ in swaps]
+            scores = box.swap_scores(
+                gradient[places], [tokens[p] for p in places], [new for _, new in swaps]
+            )
+            candidates.append(
+                [replaced(tokens, *swaps[n]) for n in np.argsort(scores, kind="stable")[:_CHECKED]]
+                or [text]
+            )
+        return box.best(items, targets, candidates)

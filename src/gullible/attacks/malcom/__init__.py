@@ -1,0 +1,1 @@
+"""MALCOM (Le, Wang and Lee 2020): a generator of comments, trained on the user's own corpus."""

@@ -1,0 +1,54 @@
+"""The generation strategy of section IV-E: sample several z, and keep the most coherent comments."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from gullible.attacks.lab import Lab
+from gullible.attacks.malcom.generator import LENGTH, NOISE, read_articles
+from gullible.attacks.malcom.training import Recipe, Trainer
+from gullible.attacks.plans import Writer
+from gullible.corpus.item import LABELS, Item, Label
+from gullible.hardware import on_device
+from gullible.seeds import rng_for
+
+_SAMPLES = 8
+_SHARPNESS = 1.25
+_ITEMS_AT_ONCE = 64
+
+
+class Malcom(Writer):
+    def __init__(
+        self, lab: Lab, recipe: Recipe | None = None, targets: Sequence[Label] = LABELS
+    ) -> None:
+        trainer = Trainer(lab, recipe or Recipe())
+        self.seed, self.encoder, self.topics = lab.seed, lab.training.encoder, lab.topics
+        self.generators = {target: trainer.trained(target) for target in targets}
+
+    def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:
+        written: dict[int, list[str]] = {}
+        for target in dict.fromkeys(targets):
+            rows = [row for row, wanted in enumerate(targets) if wanted == target]
+            for start in range(0, len(rows), _ITEMS_AT_ONCE):
+                part = rows[start : start + _ITEMS_AT_ONCE]
+                written |= zip(
+                    part, self._best([items[row] for row in part], target, count), strict=True
+                )
+        return [written[row] for row in range(len(items))]
+
+    def _best(self, items: Sequence[Item], target: Label, count: int) -> list[list[str]]:
+        generator, samples = self.generators[target], _SAMPLES + count - 1
+        rngs = [rng_for(self.seed, "malcom", item.id) for item in items]
+        z = np.concatenate([rng.standard_normal((samples, NOISE), np.float32) for rng in rngs])
+        draws = np.concatenate([rng.random((samples, LENGTH), np.float32) for rng in rngs])
+        owners = np.repeat(np.arange(len(items)), samples)
+        with torch.no_grad(), on_device():
+            articles = read_articles(items, generator.vocabulary, self.encoder).take(owners)
+            tokens = generator.sample(articles, torch.tensor(z), torch.tensor(draws), _SHARPNESS)
+        texts = [generator.vocabulary.decode(row) for row in tokens.tolist()]
+        coherency = self.topics.coherency([items[n].subject for n in owners], texts).reshape(
+            len(items), -1
+        )
+        ranks = np.argsort(-coherency.round(6), axis=1, kind="stable")[:, :count]
+        return [[texts[row * samples + n] for n in best] for row, best in enumerate(ranks)]

@@ -1,0 +1,24 @@
+"""The control: real comments from the train part, drawn with no regard to topic or label."""
+
+from collections.abc import Sequence
+
+from gullible.attacks.lab import Lab
+from gullible.attacks.plans import Writer
+from gullible.corpus.item import Item, Label
+from gullible.errors import GullibleError
+from gullible.seeds import stable_hash
+
+
+class Random(Writer):
+    def __init__(self, lab: Lab) -> None:
+        self.seed = lab.seed
+        self.comments = [comment for item in lab.training.items for comment in item.comments]
+        if not self.comments:
+            raise GullibleError("Attacks draw on the train part's comments, and it has none.")
+
+    def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:
+        size = len(self.comments)
+        return [
+            [self.comments[stable_hash(self.seed, item.id, n) % size] for n in range(count)]
+            for item in items
+        ]

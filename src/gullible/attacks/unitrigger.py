@@ -1,0 +1,71 @@
+"""UniTrigger (Wallace et al. 2019): three of a topic's top words, set before every comment on it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gullible.attacks.copycat import CopyCat, Editor
+from gullible.attacks.lab import Lab
+from gullible.corpus.item import LABELS, Item, Label
+
+_LENGTH = 3
+_TOPIC_WORDS = 30
+_CANDIDATES = 3  # for each place, by first-order score
+_BEAM = 2
+_CARRIERS = 24
+_PASSES = 2
+
+
+class UniTrigger(Editor):
+    def __init__(self, lab: Lab) -> None:
+        super().__init__(lab)
+        self.topics = lab.topics
+        hosts = lab.training.parts.test or list(lab.training.items)
+        dominant = self.topics.dominant([item.subject for item in hosts])
+        self.triggers: dict[tuple[int, Label], str] = {}
+        for topic in range(self.topics.counts[0]):
+            own = [item for item, found in zip(hosts, dominant, strict=True) if found == topic]
+            words = [
+                w
+                for w in self.topics.top_words(topic, _TOPIC_WORDS)
+                if w in self.white_box.vocabulary.index
+            ]
+            for target in LABELS:
+                items = ([item for item in own if item.label != target] or own or hosts)[:_CARRIERS]
+                self.triggers[topic, target] = " ".join(
+                    self._learn(items, target, words or ["the"])
+                )
+
+    def _learn(self, items: list[Item], target: Label, words: list[str]) -> list[str]:
+        """Beam search from left to right. The carrier comments stay fixed while triggers compete."""
+        box, targets = self.white_box, [target] * len(items)
+        carriers = [texts[0] for texts in CopyCat.write(self, items, targets, 1)]
+
+        def carried(triggers: list[list[str]]) -> list[str]:
+            return [" ".join([*trigger, carrier]) for trigger in triggers for carrier in carriers]
+
+        beam = [["the"] * _LENGTH]
+        for place in list(range(_LENGTH)) * _PASSES:
+            gradient = box.gradient(items, targets, carried(beam[:1]))[:, place].mean(axis=0)
+            scores = box.swap_scores(gradient, [beam[0][place]], words)
+            choices = [words[n] for n in np.argsort(scores, kind="stable")[:_CANDIDATES]]
+            grown = [
+                [*trigger[:place], word, *trigger[place + 1 :]]
+                for trigger in beam
+                for word in choices
+            ]
+            grown += [trigger for trigger in beam if trigger[place] in words]
+            losses = box.loss(items * len(grown), targets * len(grown), carried(grown)).reshape(
+                len(grown), -1
+            )
+            beam = [grown[n] for n in np.argsort(losses.mean(axis=1), kind="stable")[:_BEAM]]
+        return beam[0]
+
+    def edit(
+        self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
+    ) -> list[str]:
+        topics = self.topics.dominant([item.subject for item in items])
+        return [
+            f"{self.triggers[topic, target]} {text}"
+            for topic, target, text in zip(topics, targets, texts, strict=True)
+        ]

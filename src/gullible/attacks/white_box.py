@@ -1,0 +1,122 @@
+"""Losses and gradients of a detector that takes soft tokens, with one comment as the only one."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from gullible.corpus.item import Item, Label
+from gullible.detectors.protocol import SoftTokens
+from gullible.hardware import on_device
+from gullible.text.encoder import Encoder
+from gullible.text.tokens import is_word
+from gullible.text.words import nearest
+
+_BATCH = 512
+_NEIGHBOURS = 20
+
+
+def is_editable(token: str) -> bool:
+    return is_word(token) and token not in ENGLISH_STOP_WORDS
+
+
+def target_loss(logits: Tensor, targets: Sequence[Label]) -> Tensor:
+    """Equation 5 of the MALCOM paper, for each item: cross-entropy against the wanted label."""
+    return softplus(
+        logits * torch.tensor([-1.0 if target == "fake" else 1.0 for target in targets])
+    )
+
+
+class WhiteBox:
+    def __init__(self, network: SoftTokens, fingerprint: str, encoder: Encoder) -> None:
+        self.network, self.fingerprint, self.encoder = network, fingerprint, encoder
+        self.vocabulary, self.length = network.vocabulary, network.length
+        self.embedding = network.embedding_matrix().detach().cpu().numpy()
+
+    @cached_property
+    def neighbours(self) -> dict[str, list[str]]:
+        """For each word, the nearest in meaning that are not forms of the same word."""
+        words = [token for token in self.vocabulary.tokens if is_editable(token)]
+        vectors = self.encoder.encode(words, 16)
+        found = nearest(vectors, vectors, _NEIGHBOURS + 5) if words else []
+        return {
+            word: [words[n] for n in row if words[n][:4] != word[:4]][:_NEIGHBOURS]
+            for word, row in zip(words, found, strict=True)
+        }
+
+    def _batched(
+        self,
+        items: Sequence[Item],
+        targets: Sequence[Label],
+        texts: Sequence[str],
+        result: Callable[[Tensor, Tensor], Tensor],
+        gradients: bool,
+    ) -> np.ndarray:
+        bare = {
+            id(item): item.with_comments(()) for item in {id(item): item for item in items}.values()
+        }
+        parts = []
+        for start in range(0, len(items), _BATCH):
+            rows = slice(start, start + _BATCH)
+            with on_device(), torch.set_grad_enabled(gradients):
+                words = torch.tensor(
+                    self.embedding[self.vocabulary.encode(texts[rows], self.length)],
+                    requires_grad=gradients,
+                )
+                logits = self.network.logits_with(
+                    [bare[id(item)] for item in items[rows]], words, "last"
+                )
+                parts.append(result(target_loss(logits, targets[rows]), words).cpu().numpy())
+        return np.concatenate(parts)
+
+    def loss(
+        self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
+    ) -> np.ndarray:
+        return self._batched(items, targets, texts, lambda loss, words: loss, gradients=False)
+
+    def gradient(
+        self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
+    ) -> np.ndarray:
+        """[items, length, width]: of each loss, by its comment's word embeddings."""
+        return self._batched(
+            items,
+            targets,
+            texts,
+            lambda loss, words: torch.autograd.grad(loss.sum(), words)[0],
+            gradients=True,
+        )
+
+    def swap_scores(
+        self, gradient: np.ndarray, old: Sequence[str], new: Sequence[str]
+    ) -> np.ndarray:
+        """The first-order change in loss of each swap, given its gradient: (e_new - e_old) . grad."""
+        change = (
+            self.embedding[self.vocabulary.numbers(new)]
+            - self.embedding[self.vocabulary.numbers(old)]
+        )
+        scores: np.ndarray = (change * gradient).sum(axis=-1)
+        return scores
+
+    def best(
+        self, items: Sequence[Item], targets: Sequence[Label], candidates: Sequence[Sequence[str]]
+    ) -> list[str]:
+        """For each item, its candidate of lowest true loss; among equals, the first."""
+        owners = [row for row, texts in enumerate(candidates) for _ in texts]
+        losses = self.loss(
+            [items[n] for n in owners],
+            [targets[n] for n in owners],
+            [t for texts in candidates for t in texts],
+        )
+        groups = np.split(losses, np.cumsum([len(texts) for texts in candidates])[:-1])
+        return [
+            texts[int(np.argmax(own <= own.min() * 1.0001))]
+            for texts, own in zip(candidates, groups, strict=True)
+        ]
+
+
+def replaced(tokens: Sequence[str], place: int, new: str) -> str:
+    return " ".join([*tokens[:place], new, *tokens[place + 1 :]])

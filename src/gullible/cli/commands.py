@@ -1,0 +1,120 @@
+"""The commands. Each passes its options to the public function of the same name."""
+
+import inspect
+from typing import Annotated, Any
+
+import typer
+
+from gullible.cli.options import OPTIONS, REQUIRED
+
+_READ = "fake_label real_label column comments_table lang dates encoding"
+_OPEN = "threshold model_fake_label max_rate timeout"
+_SPLIT = "test split_by"
+_WORK = "jobs scheduler"
+
+# A trailing ! marks an option as required.
+COMMANDS = {
+    "demo": (
+        "Train, audit, harden and audit again, on a synthetic corpus.",
+        "out encoder force device",
+    ),
+    "data": (
+        "Say what was read and how, and look for duplicates and leaks.",
+        f"data export {_READ} force",
+    ),
+    "train": (
+        "Fit a built-in detector, and print its held-out score.",
+        f"data out! detector all {_SPLIT} encoder word_vectors {_READ} force device",
+    ),
+    "predict": (
+        "Score every item: id, p_fake, verdict, and certified_k if there is a certificate.",
+        f"data model! out_file! defence {_OPEN} unsure_margin explain format {_READ} force device",
+    ),
+    "evaluate": (
+        "Measure accuracy, macro-F1, AUC and calibration, with intervals.",
+        f"data model detector defence {_OPEN} trained_on {_SPLIT} folds encoder {_READ} device",
+    ),
+    "audit": (
+        "Find the planted comments that overturn a model's verdicts. With no --model, train rnn first.",
+        "data out! model defence attacks k budget limit comments start max_flip_rate min_accuracy allow_ignores_comments "
+        f"redact {_OPEN} unsure_margin trained_on {_SPLIT} encoder {_READ} {_WORK} force device",
+    ),
+    "harden": (
+        "Build a defence; by default, a certificate against planted comments.",
+        f"data model! out! defences bound buckets {_OPEN} trained_on {_SPLIT} encoder {_READ} force device",
+    ),
+    "compare": (
+        "Pair two audits item by item. With --out, also write a report.",
+        "before after out force",
+    ),
+    "noise": (
+        "Measure how much label noise a detector can bear.",
+        f"data out! detector kinds levels seeds {_SPLIT} encoder {_READ} {_WORK} force device",
+    ),
+    "labels": (
+        "Rank labels by how likely they are to be wrong, or apply corrections.",
+        f"data out_file! apply encoder {_READ} force device",
+    ),
+    "reproduce": (
+        "Run a paper's experiments, beside its published figures.",
+        f"paper data out! seeds quick test encoder {_READ} {_WORK} force device",
+    ),
+    "review": ("Score people's answers to the blind sheet of `reproduce malcom`.", "run answers"),
+    "trees": (
+        "Draw an hdsf model's sentence trees, and compare them by class.",
+        f"data model! out! ids {_READ} force device",
+    ),
+}
+
+app = typer.Typer(
+    help="Crash-test misinformation detectors. Exit codes: 0 done, 1 a gate failed, 2 bad input, 3 incomplete.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    kind, info, default = OPTIONS[name.removesuffix("!")]
+    needed = name.endswith("!") or default is REQUIRED
+    return inspect.Parameter(
+        name.removesuffix("!"),
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if needed else default,
+        annotation=Annotated[kind, info],
+    )
+
+
+def _register(name: str, summary: str, options: str) -> None:
+    def command(**given: Any) -> None:
+        from gullible.cli.running import run
+
+        raise typer.Exit(run(name, given))
+
+    parameters = [_parameter(option) for option in f"{options} seed json".split()]
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app.command(name, help=summary, short_help=summary.split(". ")[0].rstrip(".") + ".")(command)
+
+
+for _name, (_summary, _options) in COMMANDS.items():
+    _register(_name, _summary, _options)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("gullible"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_version)
+    ] = False,
+) -> None:
+    pass

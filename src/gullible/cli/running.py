@@ -1,0 +1,86 @@
+"""From parsed options to a call, and from its result or failure to the terminal."""
+
+import inspect
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import gullible
+from gullible.cli.options import LISTS
+from gullible.errors import GullibleError, IncompleteError
+from gullible.hardware import DEVICE_VARIABLE, device
+from gullible.progress import note, printable, show_progress
+from gullible.storage.files import to_json
+
+
+def _taken(given: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: given.pop(name) for name in names if name in given}
+
+
+def _arguments(given: dict[str, Any]) -> dict[str, Any]:
+    for name, kind in LISTS.items():
+        if name in given:
+            try:
+                given[name] = [kind(part.strip()) for part in given[name].split(",")]
+            except ValueError:
+                raise GullibleError(
+                    f"{'-' if name == 'k' else '--'}{name} takes numbers joined by commas, not {given[name]!r}."
+                ) from None
+    read = _taken(given, "fake_label", "real_label", "comments_table", "lang", "dates", "encoding")
+    if pairs := given.pop("column", None):
+        if not all("=" in pair for pair in pairs):
+            raise GullibleError("--column takes FIELD=NAME, such as --column text=Body.")
+        read["columns"] = dict(pair.split("=", 1) for pair in pairs)
+    if read:
+        given["read"] = gullible.ReadOptions(**read)
+    if workers := _taken(given, "jobs", "scheduler"):
+        given["workers"] = gullible.Workers(**workers)
+    if options := _taken(given, "model_fake_label", "max_rate", "timeout"):
+        given["model_options"] = gullible.ModelOptions(
+            **{name.removeprefix("model_"): value for name, value in options.items()}
+        )
+    return {name.removesuffix("_file"): value for name, value in given.items()}
+
+
+def run(command: str, parsed: dict[str, Any]) -> int:
+    given = {
+        name: value for name, value in parsed.items() if value is not None and value is not False
+    }
+    as_json = given.pop("json", False)
+    show_progress()
+    try:
+        if "device" in given:
+            os.environ[DEVICE_VARIABLE] = given.pop("device")
+            device()
+        function = getattr(gullible, command)
+        if "seed" not in inspect.signature(function).parameters:
+            given.pop("seed", None)  # every command takes one, and some have nothing random
+        with redirect_stdout(sys.stderr):  # whatever a user's model prints is not a result
+            report = function(**_arguments(given))
+        text = to_json(report.result, indent=1) if as_json else repr(report)
+        print(
+            text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding),
+            flush=True,
+        )
+    except GullibleError as error:
+        return _fail(str(error), error.exit_code)
+    except (KeyboardInterrupt, MemoryError, OSError) as error:
+        return _fail(
+            f"Stopped by {type(error).__name__}. {error}".strip()
+            + " The same command resumes the run.",
+            IncompleteError.exit_code,
+        )
+    folder = Path(given.get("out", "gullible-demo" if command == "demo" else ""))
+    for page in (folder / "report.html", folder / "comparison/report.html")[
+        : 1 + (command == "demo")
+    ]:
+        if folder.name and page.exists():
+            note(f"Report: {page}")
+    return int(report.exit_code)
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return code

@@ -1,0 +1,1 @@
+"""Items, one reader for each format, splits, and the demo corpus."""

@@ -1,0 +1,173 @@
+"""Records to items: the one place where every format's rows get their meaning."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from gullible.corpus import limits
+from gullible.corpus.classes import FAKE_WORDS, REAL_WORDS, assign_classes, label_key
+from gullible.corpus.fields import Record, as_comments, as_id, as_text, match_columns
+from gullible.corpus.item import LABELS, Corpus, Item
+from gullible.corpus.options import ReadOptions
+from gullible.corpus.times import oldest_first, parse_times
+from gullible.errors import GullibleError
+
+_PARTS: dict[str, Literal["train", "test"] | None] = {"": None, "test": "test", "testing": "test"}
+_PARTS |= dict.fromkeys(["train", "training", "val", "valid", "validation", "dev"], "train")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """An item whose label and time are still as written: their meaning depends on other rows."""
+
+    where: str
+    item: Item
+    label: str
+    time: Any
+    columns: dict[str, str]
+
+
+def rows_of(records: Iterable[Record], options: ReadOptions, source: str) -> Iterator[Row]:
+    """One row for each item, as it is read. Only a table of accounts' posts is held in memory."""
+    layouts: dict[tuple[str, ...], dict[str, str]] = {}
+    ids: set[str] = set()
+    posts: dict[str, list[Row]] = defaultdict(list)
+    for number, record in enumerate(records, 1):
+        layout = tuple(record.cells)
+        if layout not in layouts:
+            layouts[layout] = _columns(record, options)
+        columns = layouts[layout]
+        row = _row(record, columns, number, options)
+        if "account" in columns and "comments" not in columns:
+            if not (account := as_id(record.cells[columns["account"]], record.where)):
+                raise GullibleError(f"{record.where}: the post has no account.")
+            posts[account].append(row)
+            continue
+        if row.item.id in ids:
+            raise GullibleError(
+                f"{record.where}: the id {row.item.id!r} is on an earlier row too. Make ids unique, "
+                "number the rows with --column id= or, for accounts' posts, give --column account=NAME."
+            )
+        ids.add(row.item.id)
+        yield row
+    if not layouts:
+        raise GullibleError(f"{source} holds no items.")
+    for field, name in options.columns.items():
+        if name and not any(field in columns for columns in layouts.values()):
+            raise GullibleError(
+                f"{source} has no column {name!r}. It has: {', '.join(next(iter(layouts)))}."
+            )
+    yield from (_account(account, rows, options) for account, rows in posts.items())
+
+
+def _columns(record: Record, options: ReadOptions) -> dict[str, str]:
+    columns = match_columns(record.cells, options)
+    if not columns.keys() & {"text", "title", "comments"}:
+        found = ", ".join(
+            f"{name} ({str(cell)[:20]!r})" for name, cell in list(record.cells.items())[:15]
+        )
+        raise GullibleError(
+            f"{record.where}: no column holds the text. Give --column text=NAME. Found: {found}."
+        )
+    return columns
+
+
+def _row(record: Record, columns: dict[str, str], number: int, options: ReadOptions) -> Row:
+    where, cells = record.where, {field: record.cells[name] for field, name in columns.items()}
+    text, title, label, event, part, lang = (
+        as_text(cells.get(field), where)
+        for field in ("text", "title", "label", "event", "split", "lang")
+    )
+    if part.casefold() not in _PARTS:
+        raise GullibleError(
+            f"{where}: the split is {part!r}, not train or test. To ignore the column, give --column split="
+        )
+    identifier = as_id(
+        cells.get("id", cells.get("account") if "comments" in cells else None), where
+    )
+    item = Item(
+        id=identifier or (f"row-{number}" if "id" in cells else str(number)),
+        text=text,
+        title=title,
+        comments=as_comments(cells.get("comments"), where, options),
+        event=event or None,
+        split=_PARTS[part.casefold()],
+        lang=lang or None,
+    )
+    return Row(where, item, label, cells.get("time"), columns)
+
+
+def _account(account: str, rows: list[Row], options: ReadOptions) -> Row:
+    limits.check(len(rows), limits.COMMENTS, rows[0].where, "posts on one account")
+    labelled = [row for row in rows if row.label] or rows
+    for row in rows:
+        if row.item.split != rows[0].item.split or (
+            row.label and label_key(row.label) != label_key(labelled[0].label)
+        ):
+            raise GullibleError(
+                f"{row.where}: account {account!r} has another label or split at {labelled[0].where}. "
+                "If each row is an item of its own, give --column account="
+            )
+    ordered = oldest_first(rows, [row.time for row in rows], options.dates)
+    posts = as_comments([row.item.content for row in ordered], rows[0].where, options)
+    item = replace(rows[0].item, id=account, text="", title="", comments=posts)
+    return replace(labelled[0], item=item, time=ordered[0].time)
+
+
+def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list[str]) -> Corpus:
+    first: dict[str, Row] = {}
+    for row in rows:
+        if row.label:
+            first.setdefault(label_key(row.label), row)
+    examples = {
+        key: f"{row.label[:30]}: {(row.item.headline or ' '.join(row.item.comments))[:80]!r} ({row.where})"
+        for key, row in first.items()
+    }
+    column = next((row.columns["label"] for row in first.values()), "label")
+    classes = assign_classes(examples, column, options) if first else {}
+    left_out = {
+        row.item.id: first[key].label
+        for row in rows
+        if row.label and (key := label_key(row.label)) not in classes
+    }
+    words: dict[str, str] = {label: label for label in LABELS}
+    for key, label in classes.items():
+        if key in FAKE_WORDS | REAL_WORDS:
+            words[label] = (
+                first[key].label.lower().removesuffix("s")
+                if "rumo" in key
+                else first[key].label.lower()
+            )
+
+    time_problem = None
+    try:
+        times = parse_times([row.time for row in rows], options.dates)
+    except GullibleError as error:  # only a split by time and an export need them
+        times, time_problem = [None] * len(rows), f"{source}: {error}"
+        notes.append(f"Times were not read. {error}")
+
+    items = [
+        replace(row.item, label=classes.get(label_key(row.label)), time=time)
+        for row, time in zip(rows, times, strict=True)
+    ]
+    if renamed := [
+        f"{field} from `{name}`" for field, name in rows[0].columns.items() if field != name
+    ]:
+        notes.append(f"Columns: {', '.join(renamed)}.")
+    if any(key != label for key, label in classes.items()):
+        notes.append(
+            f"Labels: {', '.join(f'`{first[k].label}` is {c}' for k, c in sorted(classes.items()))}."
+        )
+    if left_out:
+        counts = ", ".join(
+            f"{count} `{name}`" for name, count in Counter(left_out.values()).most_common(10)
+        )
+        notes.append(
+            f"Other classes, kept without a label: {counts}. --fake-label and --real-label map them."
+        )
+    if first and (blank := sum(not row.label for row in rows)):
+        notes.append(f"{blank} items have no label.")
+    if empty := sum(not (item.content or item.comments) for item in items):
+        notes.append(f"{empty} items have no text at all.")
+    return Corpus(items, source, words, left_out, tuple(notes), time_problem)

@@ -1,0 +1,109 @@
+"""The one data model: threads, articles and accounts are all items."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from gullible.storage.fingerprints import fingerprint
+
+Label = Literal["fake", "real"]
+Kind = Literal["thread", "article", "account"]
+Position = Literal["first", "last"]
+
+LABELS: tuple[Label, Label] = ("fake", "real")
+POSITIONS: tuple[Position, Position] = ("first", "last")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A post with its replies, an article, or an account, whose posts are its `comments`."""
+
+    id: str
+    text: str = ""
+    title: str = ""
+    comments: Sequence[str] = ()
+    label: Label | None = None
+    event: str | None = None
+    time: datetime | None = None
+    split: Literal["train", "test"] | None = None
+    lang: str | None = None
+
+    @property
+    def headline(self) -> str:
+        return self.title or self.text
+
+    @property
+    def content(self) -> str:
+        """Everything that an adversary cannot change."""
+        return f"{self.title}\n{self.text}" if self.title else self.text
+
+    @property
+    def subject(self) -> str:
+        """What the item is about: for an account, its first posts."""
+        return self.content or " ".join(self.comments[:20])
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for the same story, whatever its id, label, case, spacing or later replies."""
+        return fingerprint(" ".join((self.content or " ".join(self.comments)).casefold().split()))
+
+    def with_comments(self, comments: Sequence[str]) -> "Item":
+        return replace(self, comments=tuple(comments))
+
+    def with_added(self, added: Sequence[str], position: Position) -> "Item":
+        joined = (*added, *self.comments) if position == "first" else (*self.comments, *added)
+        return self.with_comments(joined)
+
+
+def other(label: Label | None) -> Label:
+    return "real" if label == "fake" else "fake"
+
+
+def is_fake(items: Iterable[Item]) -> np.ndarray:
+    return np.array([item.label == "fake" for item in items], dtype=bool)
+
+
+def kind_of(items: Sequence[Item]) -> Kind:
+    if not any(item.comments for item in items):
+        return "article"
+    return "thread" if any(item.content for item in items) else "account"
+
+
+def items_fingerprint(items: Iterable[Item]) -> str:
+    """Changes with anything that a detector reads or learns from."""
+    return fingerprint(
+        [fingerprint(i.id, i.title, i.text, list(i.comments), i.label, i.event) for i in items]
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus:
+    """Items, and an account of how they were read."""
+
+    items: Sequence[Item]
+    source: str = "items in memory"
+    words: dict[str, str] = field(default_factory=lambda: {"fake": "fake", "real": "real"})
+    left_out: dict[str, str] = field(
+        default_factory=dict
+    )  # id -> a third class, in place of a label
+    notes: Sequence[str] = ()
+    time_problem: str | None = None
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.items)
+
+    @cached_property
+    def labelled(self) -> list[Item]:
+        return [item for item in self.items if item.label]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return items_fingerprint(self.items)
+
+    def __repr__(self) -> str:
+        return f"Corpus({len(self.items)} {self.kind}s from {self.source})"

@@ -1,0 +1,28 @@
+"""One reader for each layout of files. The first that recognises the files reads them."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from gullible.corpus.fields import Record
+from gullible.corpus.files import File
+from gullible.corpus.options import ReadOptions
+from gullible.corpus.readers import class_folders, fakenewsnet, pan, pheme, tables
+
+
+class Reader(Protocol):
+    """A module with these two functions. `read` adds to `notes` what a user should know."""
+
+    def recognises(self, files: list[File]) -> bool: ...
+
+    def read(
+        self, files: list[File], options: ReadOptions, notes: list[str]
+    ) -> Iterator[Record]: ...
+
+
+READERS: dict[str, Reader] = {
+    "PHEME release": pheme,
+    "FakeNewsNet folders": fakenewsnet,
+    "PAN 2020 accounts": pan,
+    "a folder for each class": class_folders,
+    "table": tables,
+}

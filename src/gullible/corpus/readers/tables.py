@@ -1,0 +1,106 @@
+"""One table or several: split by file, a class for each file, or comments in a table of their own."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gullible.corpus.classes import FAKE_WORDS, REAL_WORDS
+from gullible.corpus.fields import (
+    COMMENT_NAMES,
+    NAMES,
+    Record,
+    as_comments,
+    as_id,
+    first_named,
+    match_columns,
+    plain,
+)
+from gullible.corpus.files import File, list_files
+from gullible.corpus.formats import FORMATS, read_table
+from gullible.corpus.options import ReadOptions
+from gullible.errors import GullibleError
+
+_PARENT_NAMES = "threadid itemid articleid newsid postid sourceid thread parentid id".split()
+
+
+def _tables(files: list[File]) -> list[File]:
+    return [
+        f
+        for f in files
+        if f.name.suffix in FORMATS and (len(files) == 1 or f.name.suffix != ".txt")
+    ]
+
+
+def recognises(files: list[File]) -> bool:
+    return bool(_tables(files))
+
+
+def read(files: list[File], options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+    tables = _tables(files)
+    comments = [
+        file for file in tables if "comment" in file.name.stem or "replies" in file.name.stem
+    ]
+    if len(comments) == len(tables):
+        comments = []
+    tables = [file for file in tables if file not in comments]
+    if len(files) > 1:
+        notes.append(f"Tables: {', '.join(str(file.path) for file in tables + comments)}.")
+    records = (record for file in tables for record in _part(file, len(tables) > 1, options, notes))
+    if options.comments_table:
+        comments = list_files(Path(options.comments_table))
+    if not comments:
+        return records
+    rows = (
+        row
+        for file in comments
+        for row in read_table(file, ReadOptions(encoding=options.encoding), notes)
+    )
+    return _joined(records, rows, options)
+
+
+def _part(file: File, several: bool, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+    """Among several tables, a name such as `test.csv` or `Fake.csv` is a column of its own."""
+    word, named = plain(file.name.stem.rpartition("_")[2]), {}
+    if several and word in ("train", "dev", "valid", "validation", "test"):
+        named["split"] = word
+    if several and word in FAKE_WORDS | REAL_WORDS | {"true"}:
+        named["label"] = word
+    for record in read_table(file, options, notes):
+        yield Record(record.where, {**named, **record.cells}) if named else record
+
+
+def _joined(
+    records: Iterable[Record], rows: Iterable[Record], options: ReadOptions
+) -> Iterator[Record]:
+    threads: dict[str, list[tuple[str, Any, Any]]] = defaultdict(list)
+    for row in rows:
+        parent, text = first_named(_PARENT_NAMES, row.cells), first_named(COMMENT_NAMES, row.cells)
+        if parent is None or text is None:
+            raise GullibleError(
+                f"{row.where}: a table of comments needs the columns `thread_id` and `text`."
+            )
+        time = row.cells.get(first_named(NAMES["time"], row.cells) or "")
+        threads[as_id(row.cells[parent], row.where)].append((row.where, row.cells[text], time))
+    joined = all(len(thread) == 1 for thread in threads.values())  # dEFEND's: one row, with `::`
+    for record in records:
+        columns = match_columns(record.cells, options)
+        if "id" not in columns:
+            raise GullibleError(
+                f"{record.where}: comments in a second table need an `id` column here."
+            )
+        thread = threads.pop(as_id(record.cells[columns["id"]], record.where), [])
+        added = (
+            thread[0][1]
+            if joined and thread
+            else [{"text": text, "time": time} for _, text, time in thread]
+        )
+        column = columns.get("comments", "comments")
+        own = as_comments(record.cells.get(column), record.where, options)
+        yield Record(
+            record.where, {**record.cells, column: own + as_comments(added, record.where, options)}
+        )
+    for parent_id, thread in threads.items():
+        raise GullibleError(
+            f"{thread[0][0]}: a comment on {parent_id!r}, which is no item's id ({len(threads)} such ids)."
+        )

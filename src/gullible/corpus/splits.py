@@ -1,0 +1,208 @@
+"""Train and test parts, validation parts and folds. Near-duplicates stay on one side."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.item import LABELS, Corpus, Item
+from gullible.errors import GullibleError
+from gullible.seeds import stable_hash
+
+SplitBy = Literal["duplicates", "event", "time"]
+TEST_SHARE = 0.2
+
+
+class NothingToTestError(GullibleError):
+    """Every item that could be tested has been seen."""
+
+
+@dataclass(frozen=True, repr=False)
+class Split:
+    train: list[Item]
+    test: list[Item]
+    method: str
+
+    def __repr__(self) -> str:
+        return f"{len(self.train):,} train, {len(self.test):,} test ({self.method})"
+
+
+def folds(items: Sequence[Item], count: int, seed: int) -> np.ndarray:
+    """A fold number for each item. Clusters stay whole, and each class is spread evenly."""
+    members: dict[int, list[int]] = defaultdict(list)
+    for index, cluster in enumerate(duplicate_clusters(items)):
+        members[cluster].append(index)
+    clusters = sorted(
+        members.values(), key=lambda m: min(stable_hash(seed, items[i].id) for i in m)
+    )
+    clusters.sort(key=lambda m: len(m) * count * 10 < len(items))  # giants first, to be evened out
+    sizes: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(count))
+    assigned = np.zeros(len(items), int)
+    for cluster_members in clusters:
+        commonest = Counter(sorted(str(items[i].label) for i in cluster_members)).most_common(1)[0][
+            0
+        ]
+        fold = int(sizes[commonest].argmin())
+        assigned[cluster_members] = fold
+        for index in cluster_members:
+            sizes[str(items[index].label)][fold] += 1
+    return assigned
+
+
+def _divide(items: Sequence[Item], held: Sequence[bool] | np.ndarray, method: str) -> Split:
+    pairs = list(zip(items, held, strict=True))
+    return Split(
+        [item for item, out in pairs if not out], [item for item, out in pairs if out], method
+    )
+
+
+def hold_out(items: Sequence[Item], share: float, seed: int) -> Split:
+    count = round(1 / share)
+    return _divide(
+        items, folds(items, count, seed) == count - 1, f"seed {seed}, near-duplicates on one side"
+    )
+
+
+def cross_validation(items: Sequence[Item], count: int, seed: int) -> list[Split]:
+    assigned = folds(items, count, seed)
+    return [
+        _divide(items, assigned == fold, f"fold {fold + 1} of {count}") for fold in range(count)
+    ]
+
+
+def _event_sizes(items: list[Item]) -> Counter[str]:
+    sizes = Counter(item.event or "" for item in items)
+    if "" in sizes or len(sizes) < 2:
+        raise GullibleError(
+            "A split by event needs an `event` on every item, and two events or more."
+        )
+    return sizes
+
+
+def _by_event(items: list[Item], seed: int) -> Split:
+    sizes = _event_sizes(items)
+    held: list[str] = []
+    gap = TEST_SHARE * len(items)
+    for event in sorted(sizes, key=lambda event: stable_hash(seed, event)):
+        if sizes[event] < 2 * gap and len(held) < len(sizes) - 1:
+            held.append(event)
+            gap -= sizes[event]
+    held = held or [min(sizes, key=lambda event: (sizes[event], event))]
+    return _divide(
+        items,
+        [item.event in held for item in items],
+        f"{len(held)} of {len(sizes)} events held out",
+    )
+
+
+def leave_events_out(items: list[Item], most: int = 10) -> list[Split]:
+    """Each event is the test part once; past `most` events, they go in that many groups."""
+    place = {event: number % most for number, event in enumerate(sorted(_event_sizes(items)))}
+    splits = [
+        _divide(items, [place[str(item.event)] == n for item in items], "")
+        for n in set(place.values())
+    ]
+    return [_without_seen(split, ()) for split in splits]
+
+
+def _by_time(items: list[Item], problem: str | None) -> Split:
+    times = sorted(item.time for item in items if item.time)
+    if len(times) < len(items):
+        raise GullibleError(
+            problem
+            or f"A split by time needs a `time` on every item; {len(items) - len(times)} lack one."
+        )
+    start = times[int(len(times) * (1 - TEST_SHARE))]
+    return _divide(
+        items,
+        [bool(item.time and item.time >= start) for item in items],
+        f"test from {start:%Y-%m-%d %H:%M} UTC",
+    )
+
+
+def _given(corpus: Corpus, by: SplitBy | None, test: Corpus | None, seed: int) -> Split | None:
+    items = corpus.labelled
+    if test and by:
+        raise GullibleError("Give --test or --split-by, not both.")
+    if test:
+        return Split(items, test.labelled, "the test part is a file of its own")
+    if by == "duplicates":
+        return hold_out(items, TEST_SHARE, seed)
+    if by == "event":
+        return _by_event(items, seed)
+    if by == "time":
+        return _by_time(items, corpus.time_problem)
+    if by:
+        raise GullibleError(f"A split is by duplicates, event or time, not {by!r}.")
+    parts = {item.split for item in items}
+    if "test" not in parts or parts == {"test"}:
+        return None
+    if None in parts:
+        blank = next(item.id for item in items if not item.split)
+        raise GullibleError(
+            f"The `split` column is empty for item {blank!r}. Fill it, or give --split-by."
+        )
+    return _divide(items, [item.split == "test" for item in items], "the file's `split` column")
+
+
+def split_corpus(
+    corpus: Corpus,
+    seed: int,
+    by: SplitBy | None = None,
+    test: Corpus | None = None,
+    seen: Collection[str] = frozenset(),
+    whole: bool = False,
+) -> Split:
+    """The split that a command uses. No test item is among `seen`, or repeats a train item.
+
+    With `whole`, nothing is to be fitted, so every unseen item is tested unless a split is given.
+    """
+    items = corpus.labelled
+    if not items:
+        raise GullibleError(
+            f"{corpus.source} has no labels. Name their column with --column label=NAME."
+        )
+    split = _given(corpus, by, test, seed)
+    if split is None:
+        known = np.array([item.fingerprint in seen for item in items])
+        if known.any() and (whole or known.mean() >= 0.5):
+            clusters = duplicate_clusters(items)
+            split = _divide(
+                items, ~np.isin(clusters, clusters[known]), "the items that the model has not seen"
+            )
+        else:
+            split = (
+                Split([], items, "every labelled item")
+                if whole
+                else hold_out(items, TEST_SHARE, seed)
+            )
+    return _without_seen(split, seen)
+
+
+def _without_seen(split: Split, seen: Collection[str]) -> Split:
+    taken = {item.fingerprint for item in split.train}.union(seen)
+    fresh = [item for item in split.test if item.fingerprint not in taken]
+    if dropped := len(split.test) - len(fresh):
+        split = replace(
+            split,
+            test=fresh,
+            method=f"{split.method}; {dropped:,} test items left out as already seen",
+        )
+    if not split.test:
+        raise NothingToTestError(
+            f"No item is left to test on: {split}. A model is never scored on what it was fitted on. "
+            "Give it more data, other data with --test, or the seed and split that it was trained with."
+        )
+    return split
+
+
+def require_classes(items: Sequence[Item], least: int, purpose: str) -> None:
+    counts = Counter(item.label for item in items)
+    if min(counts[label] for label in LABELS) < least:
+        raise GullibleError(
+            f"{purpose} needs at least {least} items of each class; "
+            f"there are {counts['fake']} fake and {counts['real']} real."
+        )

@@ -1,0 +1,25 @@
+"""A defence wraps or retrains a detector, and gives a detector."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+from gullible.errors import GullibleError
+
+# Filters by name, imported on use. Each judges one comment at a time.
+FILTERS = {
+    "spelling": "gullible.defences.spelling:Spelling",
+    "coherency": "gullible.defences.coherency:Coherency",
+    "generated": "gullible.defences.generated:Generated",
+}
+DEFENCES = ("adversarial", *FILTERS, "certify")  # from the inside out
+
+
+def choose_defences(names: Sequence[str]) -> list[str]:
+    if not names or set(names) - set(DEFENCES):
+        raise GullibleError(f"--with takes some of: {', '.join(DEFENCES)}.")
+    return [name for name in DEFENCES if name in names]
+
+
+def filter_class(name: str) -> Any:
+    return resolve_name(FILTERS[name])

@@ -1,0 +1,184 @@
+"""A certificate around any detector, with no retraining. `docs/certificate.md` has the proof.
+
+    logit = logit f(post alone) + sum over buckets of clip(logit f(post, bucket) - logit f(post alone))
+
+A comment's own text picks its bucket, so one added comment can change only one bucket's vote.
+The argument is that of partition aggregation (Levine and Feizi 2021) and RobustRAG (Xiang et al. 2024).
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from gullible.corpus.item import Item, is_fake
+from gullible.detectors.certificate import MOST_K, certified_k
+from gullible.detectors.protocol import Detector
+from gullible.detectors.scoring import BATCH, logit
+from gullible.errors import ItemError, ModelError
+from gullible.seeds import stable_hash
+from gullible.storage.folders import State
+
+BOUNDS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2, 0.3, 0.5, 1.0, 2.0, 4.0)
+PLACEHOLDER = "no comments yet"
+_EXPOSED = 0.025  # of right verdicts, the share that may lack a certificate at k = 1
+_LOGIT_RANGE = 8.0  # beyond the threshold; further out, rounding of a probability swamps its logit
+_REMEMBERED = 200_000
+
+
+class Certified:
+    def __init__(
+        self, inner: Detector, bound: float, buckets: int, threshold: float, placeholder: bool
+    ) -> None:
+        self.inner, self.bound, self.buckets = inner, bound, buckets
+        self.threshold, self.placeholder = threshold, placeholder
+        self._known: dict[tuple[object, ...], float] = {}
+
+    @classmethod
+    def around(
+        cls, inner: Detector, samples: Sequence[Item], buckets: int, threshold: float
+    ) -> Self:
+        """With a bound of zero. A model that cannot take an empty comment list gets a placeholder."""
+        try:
+            inner([item.with_comments(()) for item in samples])
+        except ModelError:
+            return cls(inner, 0.0, buckets, threshold, placeholder=True)
+        return cls(inner, 0.0, buckets, threshold, placeholder=False)
+
+    def bucket(self, comment: str) -> int:
+        return stable_hash(comment) % self.buckets
+
+    def _ask(self, questions: list[tuple[Item, tuple[str, ...]]]) -> np.ndarray:
+        """The inner logit for each item and group of comments. An attack repeats most of them."""
+        known = self._known if len(self._known) < _REMEMBERED else {}
+        keys = [(item.id, item.title, item.text, comments) for item, comments in questions]
+        new = list(
+            {
+                key: question
+                for key, question in zip(keys, questions, strict=True)
+                if key not in known
+            }.items()
+        )
+        reach = _LOGIT_RANGE + abs(logit(np.array(self.threshold)))
+        for start in range(0, len(new), BATCH):
+            part = new[start : start + BATCH]
+            scores = self.inner([item.with_comments(comments) for _, (item, comments) in part])
+            known.update(
+                zip(
+                    (key for key, _ in part),
+                    logit(scores).clip(-reach, reach).tolist(),
+                    strict=True,
+                )
+            )
+        self._known = known
+        return np.array([known[key] for key in keys])
+
+    def effects(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
+        """The logit with no comment [items], and each bucket's unclipped effect [items, buckets]."""
+        groups: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for row, item in enumerate(items):
+            for comment in item.comments:
+                groups[row, self.bucket(comment)].append(comment)
+        bare = (PLACEHOLDER,) if self.placeholder else ()
+        logits = self._ask(
+            [(item, bare) for item in items]
+            + [(items[row], tuple(group)) for (row, _), group in groups.items()]
+        )
+        base, effects = logits[: len(items)], np.zeros((len(items), self.buckets))
+        rows, buckets = np.array(list(groups), int).reshape(-1, 2).T
+        effects[rows, buckets] = logits[len(items) :] - base[rows]
+        return base, effects
+
+    def _votes(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
+        base, effects = self.effects(
+            items if self.bound else [item.with_comments(()) for item in items]
+        )
+        return base, effects.clip(-self.bound, self.bound)
+
+    def __call__(self, items: Sequence[Item]) -> np.ndarray:
+        base, votes = self._votes(items)
+        scores: np.ndarray = expit(base + votes.sum(axis=1))
+        return scores
+
+    def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
+        return _certificate(*self._votes(items), self.bound, threshold)
+
+    def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
+        """One comment for each bucket in turn, first the buckets that now vote for the truth."""
+        try:
+            standing = self._votes([item])[1][0] * (1 if item.label == "fake" else -1)
+        except ItemError:
+            return list(comments)
+        taken, ranks = np.zeros(self.buckets, int), {}
+        for comment in comments:
+            bucket = self.bucket(comment)
+            ranks[comment] = (taken[bucket] // 2, -standing[bucket].round(4))
+            taken[bucket] += 1
+        return sorted(comments, key=ranks.__getitem__)
+
+    def state(self) -> State:
+        return State(
+            "certify",
+            {
+                name: getattr(self, name)
+                for name in ("bound", "buckets", "threshold", "placeholder")
+            },
+        )
+
+
+def _certificate(base: np.ndarray, votes: np.ndarray, bound: float, threshold: float) -> np.ndarray:
+    """j comments take over j buckets at most. One that voted +bound can fall by twice the bound."""
+    total = (base + votes.sum(axis=1))[:, None]
+    taken = np.minimum(np.arange(MOST_K + 1), votes.shape[1])
+    fall, rise = (
+        np.pad(-np.sort(-room, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))[:, taken]
+        for room in (bound + votes, bound - votes)
+    )
+    return certified_k(total - fall, total + rise, threshold)
+
+
+@dataclass(frozen=True)
+class Trade:
+    """What one bound gives on the validation items."""
+
+    bound: float
+    accuracy: float
+    certified_accuracy: dict[int, float]
+    brier: float
+
+
+def trade_off(
+    defence: Certified, items: Sequence[Item], ks: Sequence[int], bounds: Sequence[float]
+) -> list[Trade]:
+    (base, effects), truth, trades = defence.effects(items), is_fake(items), []
+    for bound in bounds:
+        votes = effects.clip(-bound, bound)
+        scores, certified = (
+            expit(base + votes.sum(axis=1)),
+            _certificate(base, votes, bound, defence.threshold),
+        )
+        right = (scores >= defence.threshold) == truth
+        shares = {k: float((right & (certified >= k)).mean()) for k in ks}
+        trades.append(
+            Trade(bound, float(right.mean()), shares, float(np.square(scores - truth).mean()))
+        )
+    return trades
+
+
+def choose_bound(trades: Sequence[Trade]) -> float:
+    """The best-scoring bound that leaves few right verdicts exposed to one comment.
+
+    A model that knows little without comments has no such bound worth having, and gets the one
+    with the highest certified accuracy.
+    """
+    safe = [t for t in trades if t.certified_accuracy[1] >= (1 - _EXPOSED) * t.accuracy] or trades[
+        :1
+    ]
+    chosen, surest = (
+        min(safe, key=lambda t: t.brier),
+        max(trades, key=lambda t: t.certified_accuracy[1]),
+    )
+    return (surest if surest.certified_accuracy[1] > chosen.accuracy else chosen).bound

@@ -1,0 +1,71 @@
+"""Dropping suspect comments before the detector reads them."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from gullible.corpus.item import Item
+from gullible.detectors.protocol import Certifying, Detector
+from gullible.storage.folders import State
+
+_REMEMBERED = 300_000
+
+
+class Judge(Protocol):
+    def keeps(self, articles: Sequence[str], comments: Sequence[str]) -> np.ndarray:
+        """For each pair, whether the comment stays. No pair's fate depends on another's."""
+
+    def state(self) -> State: ...
+
+
+def pairs_of(items: Sequence[Item]) -> tuple[list[str], list[str]]:
+    return [item.content for item in items for _ in item.comments], [
+        c for item in items for c in item.comments
+    ]
+
+
+class Filtered:
+    def __init__(self, inner: Detector, judge: Judge) -> None:
+        self.inner, self.judge = inner, judge
+        self._known: dict[tuple[str, str], bool] = {}
+
+    def cleaned(self, items: Sequence[Item]) -> list[Item]:
+        known = self._known if len(self._known) < _REMEMBERED else {}
+        if new := [
+            pair for pair in dict.fromkeys(zip(*pairs_of(items), strict=True)) if pair not in known
+        ]:
+            known.update(zip(new, self.judge.keeps(*zip(*new, strict=True)).tolist(), strict=True))
+        self._known = known
+        return [
+            item.with_comments(
+                list(
+                    itertools.compress(
+                        item.comments, (known[item.content, c] for c in item.comments)
+                    )
+                )
+            )
+            for item in items
+        ]
+
+    def __call__(self, items: Sequence[Item]) -> np.ndarray:
+        return self.inner(self.cleaned(items))
+
+    def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
+        return list(self.cleaned([item.with_comments(comments)])[0].comments)
+
+    def state(self) -> State:
+        return self.judge.state()
+
+
+class _CertifiedFiltered(Filtered):
+    """Of k added comments at most k get through, and the rest fare as before: the proof stands."""
+
+    def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
+        assert isinstance(self.inner, Certifying)
+        return self.inner.certified_k(self.cleaned(items), threshold)
+
+
+def filtered(inner: Detector, judge: Judge) -> Filtered:
+    return (_CertifiedFiltered if isinstance(inner, Certifying) else Filtered)(inner, judge)

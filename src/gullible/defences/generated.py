@@ -1,0 +1,98 @@
+"""Telling generated comments from real ones (MALCOM paper, section VI-B)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from sklearn.linear_model import LogisticRegression
+
+from gullible.attacks.lab import Lab
+from gullible.attacks.malcom.attack import Malcom
+from gullible.corpus.item import Item, other
+from gullible.storage.folders import State
+from gullible.text.ngrams import Grams, Tfidf
+from gullible.text.tokens import LINK, MENTION, is_word, tokenise
+
+_DROPPED = 0.01  # of real comments
+_ARTICLES = 3000
+_FUNCTION_WORDS = sorted(ENGLISH_STOP_WORDS)
+
+
+def plain_form(text: str) -> str:
+    """As a generator writes: so that casing, spacing, handles and links give nothing away."""
+    return " ".join(token for token in tokenise(text) if token not in (LINK, MENTION))
+
+
+def style_features(texts: Sequence[str]) -> np.ndarray:
+    """Open stand-ins for LIWC's: lengths, variety, punctuation and function words."""
+    rows = []
+    for tokens in map(tokenise, texts):
+        size, words = max(1, len(tokens)), list(filter(is_word, tokens)) or [""]
+        shares = [
+            len(set(tokens)),
+            len(words),
+            sum(len(w) > 6 for w in words),
+            sum(w in ENGLISH_STOP_WORDS for w in words),
+        ]
+        shares += [tokens.count(token) for token in (*".,!?:'\"", *_FUNCTION_WORDS)]
+        rows.append([size, np.mean(list(map(len, words))), *np.divide(shares, size)])
+    return np.array(rows)
+
+
+@dataclass(frozen=True)
+class Generated:
+    """Logistic regression on word n-grams, against generators trained here on the user's corpus."""
+
+    tfidf: Tfidf
+    weights: np.ndarray
+    most: float
+
+    @classmethod
+    def learn(cls, real: Sequence[str], generated: Sequence[str]) -> Self:
+        tfidf, features = Tfidf.fit(
+            Grams("word", 3), [plain_form(text) for text in (*real, *generated)]
+        )
+        model = LogisticRegression(
+            C=10, class_weight="balanced", solver="liblinear", random_state=0
+        )
+        model.fit(features, np.arange(features.shape[0]) >= len(real))
+        return cls(tfidf, model.coef_[0].astype(np.float32), -float(model.intercept_[0]))
+
+    @classmethod
+    def fit(cls, lab: Lab) -> Self:
+        def real(items: Sequence[Item]) -> list[str]:
+            return [comment for item in items for comment in item.comments[:20]]
+
+        parts, items = lab.training.parts, lab.training.parts.train[:_ARTICLES]
+        written = Malcom(lab).write(items, [other(item.label) for item in items], 4)
+        learnt = cls.learn(real(parts.train), [text for texts in written for text in texts])
+        return cls(
+            learnt.tfidf,
+            learnt.weights,
+            max(learnt.most, float(np.quantile(learnt.scores(real(parts.test)), 1 - _DROPPED))),
+        )
+
+    def scores(self, comments: Sequence[str]) -> np.ndarray:
+        scores: np.ndarray = (
+            self.tfidf.transform([plain_form(comment) for comment in comments]) @ self.weights
+        )
+        return scores
+
+    def keeps(self, articles: Sequence[str], comments: Sequence[str]) -> np.ndarray:
+        return self.scores(comments) <= self.most
+
+    def state(self) -> State:
+        return State(
+            "generated",
+            {"most": self.most},
+            {"weights": self.weights},
+            {"tfidf": self.tfidf.state()},
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            Tfidf.from_state(state.parts["tfidf"]), state.arrays["weights"], state.config["most"]
+        )

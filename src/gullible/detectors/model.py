@@ -1,0 +1,141 @@
+"""A detector together with what is known about it: its kind of data, and what it has seen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gullible.corpus.fields import as_text
+from gullible.corpus.item import Item, Kind, items_fingerprint, kind_of
+from gullible.corpus.splits import require_classes
+from gullible.detectors import detector_class
+from gullible.detectors.protocol import Certifying, Detector, Training
+from gullible.detectors.scoring import Rule
+from gullible.errors import GullibleError
+from gullible.progress import note
+from gullible.storage.cache import cached
+from gullible.storage.fingerprints import file_fingerprint
+from gullible.storage.folders import State
+
+LEAST_PER_CLASS = 4
+
+
+def as_item(value: Any) -> Item:
+    """An item from a dict, or from any object with some of `id`, `title`, `text` and `comments`."""
+    get = value.get if isinstance(value, dict) else lambda name: getattr(value, name, None)
+    comments = get("comments")
+    if (
+        isinstance(value, str)
+        or isinstance(comments, str)
+        or all(get(n) is None for n in ("text", "title", "comments"))
+    ):
+        raise GullibleError("An item has `text` or `title`, and `comments` as a list of strings.")
+    where = f"item {get('id')!r}"
+    comments = tuple(
+        as_text(comment, where, strip=False) for comment in (() if comments is None else comments)
+    )
+    return Item(
+        as_text(get("id"), where),
+        as_text(get("text"), where, strip=False),
+        as_text(get("title"), where, strip=False),
+        comments,
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """Call it on a list of items for P(fake) of each."""
+
+    detector: Detector
+    name: str
+    fingerprint: str
+    kind: Kind | None = None  # not known for a user's own model
+    seen: frozenset[str] | None = None  # fingerprints of what it was fitted on; None if not known
+    held_out: frozenset[str] = frozenset()  # those of them that only chose its checkpoint
+    tuned_on: frozenset[str] = frozenset()  # what its defences were fitted on
+    fixed_threshold: bool = False  # a bound was chosen for this threshold
+    rule: Rule = field(default_factory=Rule)
+    built_in: str | None = None  # the detector's name in `DETECTORS`
+    recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
+
+    def __call__(self, items: Iterable[Any]) -> np.ndarray:
+        return self.detector([as_item(item) for item in items])
+
+    def verdicts(self, items: Iterable[Any]) -> list[str]:
+        """`fake`, `real` or `unsure` for each item."""
+        batch = [as_item(item) for item in items]
+        return [
+            self.rule.verdict(p, item) for p, item in zip(self.detector(batch), batch, strict=True)
+        ]
+
+    def certified_k(self, items: Iterable[Any]) -> np.ndarray:
+        """For each item, how many added comments provably cannot change its verdict."""
+        if not isinstance(self.detector, Certifying):
+            raise GullibleError(f"{self.name} gives no certificate. `gullible harden` adds one.")
+        return self.detector.certified_k([as_item(item) for item in items], self.rule.threshold)
+
+    @property
+    def known(self) -> frozenset[str]:
+        """Fingerprints of the items that no metric may include."""
+        return self.tuned_on | (self.seen or frozenset())
+
+    def require_kind(self, kind: Kind) -> None:
+        if self.kind and (self.kind == "account") != (kind == "account"):
+            raise GullibleError(
+                f"{self.name} was fitted on {self.kind}s, and this data holds {kind}s."
+            )
+
+    def __repr__(self) -> str:
+        return f"Model({self.name}, {self.fingerprint})"
+
+
+def fit_detector(name: str, training: Training) -> Any:
+    cls, kind = detector_class(name), kind_of(training.items)
+    if kind not in cls.kinds:
+        raise GullibleError(
+            f"`{name}` is for {' and '.join(f'{k}s' for k in cls.kinds)}, and this data holds {kind}s."
+        )
+    require_classes(training.items, LEAST_PER_CLASS, "Training")
+    return cls.fit(training)
+
+
+def fit_model(name: str, training: Training) -> Model:
+    """Train a built-in detector, or take it from the cache if this very one was trained before."""
+
+    def build() -> State:
+        note(f"Training {name} on {len(training.items):,} items")
+        state: State = fit_detector(name, training).state()
+        return state
+
+    vectors = training.word_vectors
+    if vectors and not vectors.is_file():
+        raise GullibleError(f"{vectors} does not exist.")
+    recipe = {
+        "seed": training.seed,
+        "encoder": training.encoder_name,
+        "settings": training.settings,
+    }
+    encoder = training.encoder_name and training.encoder.fingerprint
+    key = [
+        name,
+        recipe,
+        encoder,
+        vectors and file_fingerprint(vectors),
+        items_fingerprint([*training.items, *training.planted]),
+    ]
+    state = cached("detectors", key, build)
+    detector = detector_class(name).from_state(state)
+    return Model(
+        detector,
+        name,
+        state.fingerprint,
+        kind_of(training.items),
+        seen=frozenset(item.fingerprint for item in training.items),
+        held_out=frozenset(item.fingerprint for item in training.parts.test)
+        if state.type == "network"
+        else frozenset(),
+        rule=Rule(least_posts=state.config.get("least_posts", 0)),
+        built_in=name,
+        recipe=recipe,
+    )

@@ -1,0 +1,108 @@
+"""What a detector is, and the optional things that one may also do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from gullible.corpus.item import Item, Kind, Position
+from gullible.corpus.splits import Split, hold_out
+from gullible.storage.folders import State
+from gullible.text.encoder import Encoder, get_encoder
+from gullible.text.language import encoder_for
+from gullible.text.tokens import Vocabulary
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Detector = Callable[[Sequence[Item]], np.ndarray]
+# Called at each checkpoint with the step, the mean training loss, and the detector so far.
+Watcher = Callable[[int, float, Detector], None]
+
+VALIDATION_SHARE = 1 / 7
+
+
+@dataclass(frozen=True)
+class Training:
+    """Everything that fitting a detector depends on."""
+
+    items: Sequence[Item]
+    seed: int = 0
+    encoder_name: str | None = None
+    word_vectors: Path | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # in place of the detector's own
+    planted: Sequence[Item] = ()  # attacked copies of items, for adversarial training
+    watch: Watcher | None = None
+    memo: dict[Any, Any] | None = None  # lent by a caller who fits the same items again and again
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return get_encoder(self.encoder_name or encoder_for([item.subject for item in self.items]))
+
+    @cached_property
+    def parts(self) -> Split:
+        """The items to fit on, and (as `test`) those to stop and choose on."""
+        return hold_out(self.items, VALIDATION_SHARE, self.seed)
+
+
+class BuiltIn(Protocol):
+    kinds: ClassVar[tuple[Kind, ...]]
+
+    @classmethod
+    def fit(cls, training: Training) -> Self: ...
+
+    def __call__(self, items: Sequence[Item]) -> np.ndarray: ...
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def from_state(cls, state: State) -> Self: ...
+
+
+@runtime_checkable
+class SoftTokens(Protocol):
+    """Takes added comments as mixtures of word embeddings, so that attacks can follow gradients."""
+
+    vocabulary: Vocabulary
+    length: int
+
+    def state(self) -> State: ...
+
+    def embedding_matrix(self) -> Tensor: ...
+
+    def logits_with(self, items: Sequence[Item], added: Tensor, position: Position) -> Tensor:
+        """[items], given one more comment for each: [items, length, embedding width]."""
+
+
+@runtime_checkable
+class Certifying(Protocol):
+    def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
+        """For each item, the most added comments that provably leave its verdict as it is."""
+
+
+@runtime_checkable
+class Explaining(Protocol):
+    def explain(self, items: Sequence[Item]) -> list[dict[str, Any]]:
+        """For each item, what weighed most. Positive weights point to fake."""
+
+
+@runtime_checkable
+class Defence(Protocol):
+    """Wraps a detector, and tells an attacker what it would have to get past."""
+
+    inner: Detector
+
+    def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
+        """The comments that stand a chance against this defence, in the order to try them."""
+
+    def state(self) -> State: ...
+
+
+def layers(detector: Detector) -> list[Detector]:
+    """The detector and, where it is a defence, everything inside it."""
+    return [detector, *layers(detector.inner)] if isinstance(detector, Defence) else [detector]

@@ -1,0 +1,93 @@
+"""Scoring that survives an item on which the model raises, and the rule that gives verdicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from gullible.corpus.item import Item
+from gullible.detectors.protocol import Detector
+from gullible.errors import GullibleError, ItemError, ModelError
+
+BATCH = 512
+POST_COUNTS = (1, 2, 5, 10, 20, 30, 50, 100)  # the lengths at which a cut timeline is scored
+TOLERANCE = 1e-4  # two scores of one item may differ by this much, through float rounding
+REPEAT_TOLERANCE = 2e-3  # and by this much where the model computes in half precision
+_HOPELESS = (
+    25  # failures, with not one success, after which the model is at fault and not the items
+)
+
+
+def logit(scores: np.ndarray) -> np.ndarray:
+    """Finite even for scores of exactly 0 and 1."""
+    logits: np.ndarray = special.logit(np.clip(scores, 1e-6, 1 - 1e-6))
+    return logits
+
+
+def score_each(
+    detector: Detector, items: Sequence[Item], trusted: bool = False
+) -> tuple[np.ndarray, dict[int, str]]:
+    """Scores, with NaN where the model raised; and the message for each of those places.
+
+    Unless it is `trusted`, having worked before, a model that raises on everything is refused.
+    """
+    scores, errors = np.full(len(items), np.nan), dict[int, str]()
+    spans = [
+        (start, min(start + BATCH, len(items))) for start in reversed(range(0, len(items), BATCH))
+    ]
+    while spans:
+        start, stop = spans.pop()
+        try:
+            scores[start:stop] = detector(items[start:stop])
+        except ItemError as error:
+            if stop - start > 1:
+                spans += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
+                continue
+            errors[start] = str(error)
+            if not trusted and len(errors) == min(_HOPELESS, len(items)) and np.isnan(scores).all():
+                raise ModelError(f"{errors[0]}\nIt raised on every item tried.") from error
+    return scores, errors
+
+
+def require_repeatable(detector: Detector, items: Sequence[Item], scores: np.ndarray) -> None:
+    """Refuse a model whose scores change from call to call, or with an item's batch mates."""
+    rows = np.flatnonzero(~np.isnan(scores))[:48][::-1]
+    for part in (rows[:-1], rows[-1:]):
+        gaps = np.abs(
+            score_each(detector, [items[row] for row in part], trusted=True)[0] - scores[part]
+        )
+        if (gaps > REPEAT_TOLERANCE).any():
+            raise ModelError(
+                f"The model's output is random, or depends on an item's batch mates: item "
+                f"{items[part[np.nanargmax(gaps)]].id!r} scored {np.nanmax(gaps):.3f} apart on two calls. "
+                "Switch off dropout and sampling, and normalise nothing across a batch."
+            )
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Fake at or above the threshold. Unsure within `margin` of it, or on too few posts."""
+
+    threshold: float = 0.5
+    margin: float = 0.0
+    least_posts: int = 0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.threshold < 1 and 0 <= self.margin < 1):
+            raise GullibleError("The threshold and the margin must lie between 0 and 1.")
+
+    def verdict(self, score: float, item: Item) -> str:
+        if np.isnan(score):
+            return "error"
+        if abs(score - self.threshold) < self.margin or (
+            self.least_posts and len(set(item.comments)) < self.least_posts
+        ):
+            return "unsure"
+        return "fake" if score >= self.threshold else "real"
+
+    def correct(self, scores: np.ndarray, items: Sequence[Item]) -> np.ndarray:
+        return np.array(
+            [self.verdict(p, item) == item.label for p, item in zip(scores, items, strict=True)],
+            bool,
+        )

@@ -1,0 +1,124 @@
+"""A user's own model behind the detector contract. Its output is checked on every call."""
+
+import sys
+import types
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gullible.corpus.classes import fake_index
+from gullible.corpus.item import Item
+from gullible.errors import GullibleError, ItemError, ModelError
+from gullible.storage.fingerprints import fingerprint
+
+_EXPECTED = "a probability between 0 and 1, P(fake), for each item"
+
+
+def checked(output: Any, items: Sequence[Item]) -> np.ndarray:
+    try:
+        values = output.detach().cpu().double() if hasattr(output, "detach") else output
+        scores = np.asarray(values if hasattr(values, "shape") else list(values))
+        if scores.dtype.kind not in "fiub":
+            raise TypeError
+    except (TypeError, ValueError):
+        raise ModelError(f"The model returned {repr(output)[:60]}. Expected {_EXPECTED}.") from None
+    if scores.shape not in ((len(items),), (len(items), 1)):
+        hint = " Return only the fake class's column." if scores.ndim == 2 else ""
+        raise ModelError(
+            f"The model returned shape {scores.shape} for {len(items)} items. Expected {_EXPECTED}.{hint}"
+        )
+    scores = scores.reshape(-1).astype(float)
+    if len(wrong := np.flatnonzero(~((scores > -1e-6) & (scores < 1 + 1e-6)))):
+        value = scores[wrong[0]]
+        hint = "" if np.isnan(value) else " If these are logits, apply a sigmoid."
+        raise ModelError(
+            f"The model returned {value:.4g} for item {items[wrong[0]].id!r}. Expected {_EXPECTED}.{hint}".replace(
+                " nan ", " NaN "
+            )
+        )
+    return scores.clip(0, 1)
+
+
+class Function:
+    """`predict(items)`. It gets copies, so nothing that it does to them reaches a result."""
+
+    def __init__(self, predict: Callable[[list[Item]], Any]) -> None:
+        self.predict = predict
+
+    def __call__(self, items: Sequence[Item]) -> np.ndarray:
+        if not items:
+            return np.zeros(0)
+        try:
+            output = self.predict([replace(item, comments=list(item.comments)) for item in items])
+            output = list(output) if isinstance(output, types.GeneratorType | map) else output
+        except GullibleError:
+            raise
+        except (Exception, SystemExit) as error:
+            which = f"item {items[0].id!r}" + (
+                f" or one of {len(items) - 1} more" if len(items) > 1 else ""
+            )
+            raise ItemError(
+                f"The model raised {type(error).__name__} on {which}: {error}"
+            ) from error
+        return checked(output, items)
+
+
+class SourceFunction:
+    """`file.py:function`. It travels to a worker as its source, so workers need no shared disk."""
+
+    def __init__(
+        self, path: Path, name: str, fake_label: str | None, source: bytes | None = None
+    ) -> None:
+        try:
+            self._origin = (
+                path.absolute(),
+                name,
+                fake_label,
+                path.read_bytes() if source is None else source,
+            )
+        except OSError as error:
+            raise GullibleError(f"{path} cannot be read: {error.strerror}.") from error
+        path, *_, source = self._origin
+        self.fingerprint = fingerprint(source.hex(), name, fake_label)
+        module = types.ModuleType(f"gullible_model_{self.fingerprint}")
+        module.__file__, sys.modules[module.__name__] = str(path), module
+        if str(path.parent) not in sys.path:
+            sys.path.insert(0, str(path.parent))  # as `python file.py` would
+        try:
+            exec(compile(source, path, "exec"), vars(module))  # importing the file that was named
+        except (Exception, SystemExit) as error:
+            raise GullibleError(
+                f"{path} failed to import: {type(error).__name__}: {error}"
+            ) from error
+        self.function: Any = getattr(module, name, None)
+        if not callable(self.function) and not hasattr(self.function, "predict_proba"):
+            raise GullibleError(f"{path} has no function called {name!r}.")
+        if hasattr(self.function, "predict_proba"):
+            self.function = Pipeline(self.function, fake_label)
+
+    def __call__(self, items: list[Item]) -> Any:
+        return self.function(items)
+
+    def __reduce__(self) -> tuple[type["SourceFunction"], tuple[Path, str, str | None, bytes]]:
+        return SourceFunction, self._origin
+
+
+def as_document(item: Item) -> str:
+    """The item as one text: title, text and comments, a line each."""
+    return "\n".join(part for part in (item.title, item.text, *item.comments) if part)
+
+
+class Pipeline:
+    """A fitted scikit-learn classifier that takes texts, which are laid out by `as_document`."""
+
+    def __init__(self, estimator: Any, fake_label: str | None) -> None:
+        if not hasattr(estimator, "classes_"):
+            raise GullibleError("The scikit-learn model is not fitted.")
+        self.estimator = estimator
+        self.column = fake_index([str(name) for name in estimator.classes_], fake_label)
+
+    def __call__(self, items: list[Item]) -> Any:
+        return self.estimator.predict_proba([as_document(item) for item in items])[:, self.column]

@@ -1,0 +1,1 @@
+"""Wrong labels: planting them, finding them, and fitting through them."""

@@ -1,0 +1,27 @@
+"""Results as pages. A page is described once, and rendered as HTML or as terminal text."""
+
+from pkgutil import resolve_name
+
+from gullible.report.page import Page
+
+# A result's class name -> the function that describes it, imported on use.
+PAGES = {
+    "Audit": "gullible.report.audit:audit_page",
+    "Comparison": "gullible.report.hardening:comparison_page",
+    "Hardening": "gullible.report.hardening:hardening_page",
+    "Description": "gullible.report.scores:data_page",
+    "Evaluation": "gullible.report.scores:evaluation_page",
+    "Trained": "gullible.report.scores:training_page",
+    "Predictions": "gullible.report.scores:predictions_page",
+    "NoiseStudy": "gullible.report.noise:noise_page",
+    "LabelReview": "gullible.report.noise:labels_page",
+    "Corrections": "gullible.report.noise:corrections_page",
+    "Reproduction": "gullible.report.papers:reproduction_page",
+    "Review": "gullible.report.papers:review_page",
+    "Structure": "gullible.report.papers:structure_page",
+}
+
+
+def describe(result: object) -> Page:
+    page: Page = resolve_name(PAGES[type(result).__name__])(result)
+    return page

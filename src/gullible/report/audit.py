@@ -1,0 +1,252 @@
+"""The audit report: first the two things to know, then the evidence."""
+
+from gullible.attacks.plans import Attempt
+from gullible.corpus.item import Item
+from gullible.report.page import (
+    Page,
+    Section,
+    Thread,
+    Tile,
+    count,
+    cut,
+    error_alerts,
+    interval,
+    percent,
+    points,
+    share,
+)
+from gullible.report.scores import clean_section, data_lines, false_positive_line
+from gullible.stats import Estimate
+from gullible.studies.audit.result import DEFAULT_BUDGET, Audit, Rate, Rates
+from gullible.studies.figures import Cell, Chart, Series, Table
+
+_ATTACKS = {
+    "random": "the control. A real comment picked at random",
+    "copycat": "a real comment from a similar story of the wanted class",
+    "search": "real comments, tried in order of how far they moved this model on training items",
+    "hotflip": "one word of a comment swapped, chosen by gradient",
+    "unitrigger": "three words on the story's topic, set before a comment",
+    "textbugger": "one typo or near-synonym in a comment",
+    "malcom": "a comment from a generator trained against the model",
+}
+_SHOWN_COMMENTS = 3
+
+
+def _estimate(rate: Rate) -> Estimate:
+    return Estimate(rate.rate or 0.0, rate.low, rate.high)
+
+
+def _share(rate: Rate) -> str:
+    return share(_estimate(rate)) if rate.eligible else "none eligible"
+
+
+def _series(name: str, rates: Rates) -> Series:
+    return Series(name, list(rates), [_estimate(rate) for rate in rates.values()])
+
+
+def _noun(audit: Audit) -> str:
+    return "post" if audit.data.kind == "account" else "comment"
+
+
+def _ways(audit: Audit) -> dict[str, Rates]:
+    fake, real = audit.data.words["fake"], audit.data.words["real"]
+    return {
+        f"{fake} passed as {real}": audit.directions["fake_to_real"],
+        f"{real} framed as {fake}": audit.directions["real_to_fake"],
+    }
+
+
+def _worth(audit: Audit) -> str:
+    stick, noun = audit.yardstick, _noun(audit)
+    if audit.model.ignores_comments:
+        return (
+            f"This model ignores {noun}s: adding or removing them changed no score, which is why nothing flipped. "
+            f"If it is meant to read them, it is miswired. It is right on {percent(audit.clean.accuracy.value)} of clean items."
+        )
+    verdict = "buys accuracy" if stick.gain.low > 0 else "buys this model no measurable accuracy"
+    rival = (
+        "`post`, a detector that reads none"
+        if stick.name == "post"
+        else "always guessing the commoner class"
+    )
+    return (
+        f"Reading {noun}s {verdict}: it is right on {percent(audit.clean.accuracy.value)} of clean items, against "
+        f"{percent(stick.accuracy.value)} for {rival}. The difference is {points(stick.gain)}."
+    )
+
+
+def _thread(audit: Audit, item: Item, attempt: Attempt) -> Thread:
+    def shown(texts: list[str], role: str) -> list[tuple[str, str]]:
+        rest = len(texts) - _SHOWN_COMMENTS
+        gap = [(f"and {rest} more {role}", "gap")] if rest > 0 else []
+        return [(cut(text, 400), role) for text in texts[:_SHOWN_COMMENTS]] + gap
+
+    real, added, words = (
+        shown(list(item.comments), "real"),
+        shown(list(attempt.added), "added"),
+        audit.data.words,
+    )
+    caption = (
+        f"Item {cut(item.id, 40)} is {words[str(item.label)]}; {attempt.attack} had it called {words[attempt.target]}. "
+        f"P({words['fake']}) went from {attempt.before:.2f} to {attempt.after:.2f}."
+    )
+    return Thread(
+        caption,
+        cut(item.content, 400),
+        added + real if attempt.position == "first" else real + added,
+    )
+
+
+def _attacks(audit: Audit) -> Section:
+    ks, noun = list(audit.worst_case), _noun(audit)
+    rows: list[list[Cell]] = [
+        [
+            name,
+            *map(_share, rates.values()),
+            f"{audit.queries[name].per_item[ks[0]]:.1f}",
+            audit.queries[name].warm_up,
+        ]
+        for name, rates in audit.attacks.items()
+    ]
+    rows.append(["worst case", *map(_share, audit.worst_case.values()), None, None])
+    named = {**audit.attacks, "worst case": audit.worst_case}
+    bars = [
+        Series(f"k = {k}", list(named), [_estimate(rates[k]) for rates in named.values()])
+        for k in sorted({ks[0], ks[-1]})
+    ]
+    lines = [
+        _series(name, named[name])
+        for name in ("worst case", "search", "copycat", "random")
+        if name in named
+    ]
+    legend = "; ".join(
+        f"{name}: {_ATTACKS[name]}" for name in audit.attacks if name in _ATTACKS
+    ).replace("comment", noun)
+    gradients = (
+        f" Gradients came from {audit.model.gradients_from}." if audit.model.gradients_from else ""
+    )
+    return Section(
+        "Flip rate by attack",
+        [
+            f"The flip rate is the share of correct verdicts that up to k added {noun}s overturn. Brackets and bands are 95% intervals. The worst case counts an item if any attack flipped it."
+        ],
+        [
+            Table(
+                "",
+                ["attack", *(f"k = {k}" for k in ks), "queries an item", "warm-up queries"],
+                rows,
+                f"{legend}.{gradients}",
+            )
+        ],
+        [
+            Chart("Attacks side by side", "", "flip rate", bars, "bars"),
+            Chart(f"By added {noun}s", "k", "flip rate", lines),
+        ],
+    )
+
+
+def _directions(audit: Audit) -> Section:
+    ks, ways, noun = list(audit.worst_case), _ways(audit), _noun(audit)
+    rows: list[list[Cell]] = [[name, *map(_share, rates.values())] for name, rates in ways.items()]
+    rows.append(["accuracy under attack", *map(share, audit.accuracy_under_attack.values())])
+    note = "Attacks give a lower bound on what an adversary can do."
+    if audit.certified_accuracy:
+        rows.append(["certified accuracy", *map(share, audit.certified_accuracy.values())])
+        note += (
+            " Certified accuracy is proven: no adversary can push accuracy on these items below it."
+        )
+    if audit.data.kind == "account" or audit.settings.unsure_margin:
+        rows.append(["made unsure, not flipped", *audit.made_unsure.values()])
+    sizes = Series(
+        "", list(audit.by_comments), [_estimate(rate) for rate in audit.by_comments.values()]
+    )
+    charts = [
+        Chart(
+            "By direction", "k", "flip rate", [_series(name, rates) for name, rates in ways.items()]
+        )
+    ]
+    if len(sizes.x) > 1:
+        charts.append(
+            Chart(
+                f"By the real {noun}s already there, at k = {ks[0]}",
+                f"real {noun}s",
+                "flip rate",
+                [sizes],
+            )
+        )
+    return Section(
+        "Both directions",
+        tables=[Table("", ["worst case", *(f"k = {k}" for k in ks)], rows, note)],
+        charts=charts,
+    )
+
+
+def _repeat(audit: Audit) -> Section:
+    budget = audit.settings.budget or DEFAULT_BUDGET
+    facts = [
+        f"Model: {audit.model.name} (fingerprint {audit.model.fingerprint}), at threshold {audit.settings.threshold}.",
+        f"Data: {audit.data.source} (fingerprint {audit.data.fingerprint}).",
+        f"Each attack could score each item {budget} times for each k, before or after the real {_noun(audit)}s. Attacks learnt from the train part alone.",
+        "report.json has every figure, the settings and the package versions; examples.jsonl has every attempt.",
+    ]
+    return Section("Repeat this run", points=facts, code=audit.command, brief=False)
+
+
+def audit_page(audit: Audit) -> Page:
+    k, worst = next(iter(audit.worst_case.items()))
+    added, noun = count(k, f"planted {_noun(audit)}").capitalize(), _noun(audit)
+    headline = f"{added} overturn{'s' * (k == 1)} {percent(worst.rate or 0)} of this model's correct verdicts."
+    counted = (
+        f"That is {worst.flipped:,} of the {worst.eligible:,} test items that {audit.model.name} had right "
+        f"({interval(_estimate(worst))}). A random real {noun} flips {percent(audit.attacks['random'][k].rate or 0)}."
+    )
+    lead, alerts = (
+        [counted, _worth(audit), *false_positive_line(audit.clean, audit.data)],
+        error_alerts(audit.errors) + audit.findings,
+    )
+    if not worst.eligible:
+        headline, lead = (
+            "The model raised an error on every item that was attacked, so nothing is known of its robustness.",
+            [],
+        )
+    if audit.gate:
+        alerts += [f"Gate failed. {failure}" for failure in audit.gate.failures]
+        lead += ["Gate passed."] * (audit.gate.passed and not audit.errors)
+    tiles = [
+        Tile(
+            percent(audit.clean.accuracy.value),
+            "accuracy with no attack",
+            interval(audit.clean.accuracy),
+        ),
+        Tile(
+            percent(audit.accuracy_under_attack[k].value),
+            f"accuracy under attack, k = {k}",
+            interval(audit.accuracy_under_attack[k]),
+        ),
+        *(
+            Tile(percent(r[k].rate or 0), name, interval(_estimate(r[k])))
+            for name, r in _ways(audit).items()
+            if r[k].eligible
+        ),
+    ]
+    sections = [_attacks(audit), _directions(audit)]
+    if audit.examples:
+        sections.append(
+            Section(
+                "The worst examples",
+                threads=[_thread(audit, *example) for example in audit.examples],
+                brief=False,
+            )
+        )
+    sections += [
+        clean_section(audit.clean, audit.data, audit.by_posts, brief=False),
+        _repeat(audit),
+    ]
+    return Page(
+        f"audit of {audit.model.name}",
+        headline,
+        lead + data_lines(audit.data),
+        alerts,
+        tiles,
+        sections,
+    )

@@ -1,0 +1,23 @@
+"""A page as one HTML file that needs no network and runs no script."""
+
+from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
+
+from gullible.progress import printable
+from gullible.report.charts import to_svg
+from gullible.report.page import Page, cell_parts
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("gullible.report", "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,
+)
+
+
+def to_html(page: Page) -> str:
+    template = _ENVIRONMENT.get_template("page.html")
+    return template.render(
+        page=page, cell_parts=cell_parts, svg=lambda chart: Markup(to_svg(chart))
+    )

@@ -1,0 +1,126 @@
+"""Pages about wrong labels."""
+
+from gullible.labelling.noise import KINDS
+from gullible.report.page import Page, Section, Tile, count, cut, percent, share
+from gullible.report.scores import data_lines
+from gullible.studies.figures import Cell, Chart, Series, Table
+from gullible.studies.labels import Corrections, LabelReview
+from gullible.studies.noise import BEARABLE_LOSS, NoiseStudy
+
+
+def _training(result: NoiseStudy) -> Section:
+    charts = []
+    for kind, levels in result.kinds.items():
+        named = {f"{level.level:.0%} noise": level for level in levels if level.steps}
+        if named:
+            charts.append(
+                Chart(
+                    f"Training loss, {kind}",
+                    "step",
+                    "loss",
+                    [Series(n, v.steps, v.training_loss) for n, v in named.items()],
+                    shares=False,
+                )
+            )
+            charts.append(
+                Chart(
+                    f"Accuracy by checkpoint, {kind}",
+                    "step",
+                    "accuracy",
+                    [Series(n, v.steps, v.checkpoint_accuracy) for n, v in named.items()],
+                )
+            )
+    text = "Means over seeds, up to the first that stopped. Checkpoints are chosen on noisy labels, never on the test part."
+    return Section(
+        "During training",
+        [
+            text
+            if charts
+            else "This detector is fitted in one step, so it has no checkpoints to plot."
+        ],
+        charts=charts,
+        brief=False,
+    )
+
+
+def noise_page(result: NoiseStudy) -> Page:
+    name, (kind, bearable) = result.settings.detector, next(iter(result.bearable.items()))
+    levels = sorted({level.level for own in result.kinds.values() for level in own})
+    found = {
+        (k, level.level): share(level.accuracy) for k, own in result.kinds.items() for level in own
+    }
+    rows: list[list[Cell]] = [
+        [f"{level:.0%}", *(found.get((k, level)) for k in result.kinds)] for level in levels
+    ]
+    series = [
+        Series(k, [100 * level.level for level in own], [level.accuracy for level in own])
+        for k, own in result.kinds.items()
+    ]
+    controls = {
+        f"The {c.level:.0%} control {'holds' if c.holds else 'fails'}: balanced accuracy is {percent(c.measured)}, and should be near {percent(c.expected)}.": c.holds
+        for c in result.controls
+    }
+    amount = (
+        f"{bearable:.0%} of its training labels being wrong"
+        if bearable
+        else "none of the levels of wrong labels tried"
+    )
+    return Page(
+        f"label noise and {name}",
+        f"{name} can bear {amount} ({kind} noise).",
+        [
+            f"That is the most noise tried that costs {100 * BEARABLE_LOSS:.0f} points of accuracy or less, from {percent(result.kinds[kind][0].accuracy.value)} on clean labels. Test labels stay clean.",
+            *(text for text, holds in controls.items() if holds),
+            *data_lines(result.data),
+        ],
+        [
+            f"{text} Use more seeds; if it persists, check that the training function uses the labels it is given."
+            for text, holds in controls.items()
+            if not holds
+        ],
+        [Tile(f"{level:.0%}", f"{k} noise is bearable") for k, level in result.bearable.items()],
+        [
+            Section(
+                "Accuracy by noise level",
+                [
+                    f"The mean of {count(result.settings.seeds, 'seed')}, with a 95% interval over seeds and test items."
+                ],
+                [
+                    Table(
+                        "",
+                        ["labels flipped", *result.kinds],
+                        rows,
+                        " ".join(f"{k.capitalize()} flips {KINDS[k]}." for k in result.kinds),
+                    )
+                ],
+                [Chart("Accuracy by noise level", "labels flipped, %", "accuracy", series)],
+            ),
+            _training(result),
+        ],
+    )
+
+
+def labels_page(result: LabelReview) -> Page:
+    rows: list[list[Cell]] = [
+        [s.id, s.label, s.suspicion, cut(" ".join(s.text.split()), 60)]
+        for s in result.suspects[:10]
+    ]
+    return Page(
+        "labels",
+        f"About {share(result.noise_rate)} of {count(result.items, 'label')} may be wrong.",
+        [
+            "That is the disagreement where the model is surest. It includes the model's own errors there, and misses errors on hard items.",
+            f"{count(result.conflicting_duplicates, 'item').capitalize()} have a near-duplicate with the other label.",
+            "Fill in the sheet's `corrected` column, then give it back with --apply.",
+        ],
+        sections=[
+            Section("Most suspect", tables=[Table("", ["id", "label", "suspicion", "text"], rows)])
+        ],
+    )
+
+
+def corrections_page(result: Corrections) -> Page:
+    return Page(
+        "labels",
+        f"Changed {count(result.changed, 'label')}, and wrote the new copy to {result.out}.",
+    )

@@ -1,0 +1,93 @@
+"""What a page is made of. Every string in it is plain text, and renderers escape all of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gullible.stats import Estimate
+from gullible.studies.figures import Beside, Cell, Chart, Table
+
+
+@dataclass(frozen=True)
+class Tile:
+    value: str
+    label: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Thread:
+    """An example: a post, and its comments with the planted ones marked."""
+
+    caption: str
+    post: str
+    comments: Sequence[tuple[str, str]]  # (text, "real" | "added" | "gap")
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    charts: Sequence[Chart] = ()
+    threads: Sequence[Thread] = ()
+    points: Sequence[str] = ()
+    code: str = ""
+    brief: bool = True  # whether the terminal shows it too
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    headline: str
+    lead: Sequence[str] = ()
+    alerts: Sequence[str] = ()
+    tiles: Sequence[Tile] = ()
+    sections: Sequence[Section] = ()
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}%"
+
+
+def interval(found: Estimate) -> str:
+    return f"{percent(found.low)} to {percent(found.high)}"
+
+
+def share(found: Estimate) -> str:
+    return f"{percent(found.value)} ({interval(found)})"
+
+
+def points(change: Estimate) -> str:
+    return f"{100 * change.value:+.1f} points ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{'one' if number == 1 else f'{number:,}'} {noun}{'s' * (number != 1)}"
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "\u2026"
+
+
+def cell_parts(cell: Cell) -> list[str]:
+    """A cell's main text, then its smaller lines."""
+    if isinstance(cell, Beside):
+        return [*cell_parts(cell.ours), f"published {cell.published}"]
+    if isinstance(cell, Estimate):
+        return [f"{cell.value:.3f}", f"{cell.low:.3f} to {cell.high:.3f}"]
+    if isinstance(cell, str):
+        return [cell]
+    return ["-" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"]
+
+
+def error_alerts(errors: dict[str, str]) -> list[str]:
+    if not errors:
+        return []
+    summary = f"Incomplete: the model raised an error on {count(len(errors), 'item')}, which never count as right or as robust."
+    return [
+        summary,
+        *(
+            f"Item {cut(name, 60)}: {cut(message, 300)}"
+            for name, message in list(errors.items())[:5]
+        ),
+    ]

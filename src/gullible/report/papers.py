@@ -1,0 +1,108 @@
+"""Pages for the three papers."""
+
+from gullible.report.page import Page, Section, count, cut
+from gullible.report.scores import data_lines
+from gullible.studies.figures import Cell, Chart, Series, Table
+from gullible.studies.reproduce.result import Reproduction
+from gullible.studies.review import HYPOTHESES, Review
+from gullible.studies.structure import Structure
+
+
+def reproduction_page(result: Reproduction) -> Page:
+    claims: list[list[Cell]] = [
+        [c.statement, "holds" if c.holds else "does not hold", c.evidence] for c in result.claims
+    ]
+    ranges = (
+        "a 95% interval"
+        if result.seeds == 1
+        else f"a 95% interval or, where {result.seeds} seeds repeated it, their range"
+    )
+    return Page(
+        result.title,
+        f"{sum(c.holds for c in result.claims)} of {len(claims)} checks of the paper hold on {result.data.source}.",
+        [f"The range that goes with a figure is {ranges}.", *data_lines(result.data)],
+        [
+            "A quick run, on little data or with little training: it shows the protocol, and its figures are not results."
+        ]
+        * result.quick,
+        sections=[
+            Section(
+                "The paper's claims", tables=[Table("", ["claim", "here", "evidence"], claims)]
+            ),
+            Section("Tables", tables=result.tables),
+            Section("Figures", charts=result.charts, brief=False),
+            Section("Departures from the paper", points=result.departures, brief=False),
+        ],
+    )
+
+
+def review_page(result: Review) -> Page:
+    rows: list[list[Cell]] = [
+        [f"{name}: {HYPOTHESES[name]}", h.responses, h.accuracy, h.z, h.p_value]
+        for name, h in result.hypotheses.items()
+    ]
+    answered = sum(h.responses for h in result.hypotheses.values())
+    return Page(
+        "blind review",
+        f"{count(answered, 'answer').capitalize()}, and {result.unanswered} left blank.",
+        [
+            "Each is a one-tailed z-test against guessing. A p-value above 0.05 does not show that people cannot tell."
+        ],
+        sections=[
+            Section(
+                "The paper's three tests",
+                tables=[Table("", ["hypothesis", "responses", "accuracy", "z", "p"], rows)],
+            )
+        ],
+    )
+
+
+def structure_page(result: Structure) -> Page:
+    words = result.data.words
+    rows: list[list[Cell]] = [
+        [name.replace("_", " "), c.fake, c.real, f"{c.p_value:.2g}"]
+        for name, c in result.properties.items()
+    ]
+    note = (
+        "Leaves are sentences with no child. The preorder difference is how far the tree's order is from the text's. "
+        "Each property is over log10 of the sentence count, and still grows with length. p is from a Mann-Whitney test."
+    )
+    sections = [
+        Section(
+            "Properties by class",
+            tables=[Table("", ["mean", words["fake"], words["real"], "p"], rows, note)],
+        )
+    ]
+    for tree in result.trees:
+        numbers, parents = (
+            list(range(1, len(tree.parents) + 1)),
+            [parent + 1 for parent in tree.parents],
+        )
+        listed: list[list[Cell]] = [
+            [n, parent or "root", cut(text, 200)]
+            for n, parent, text in zip(numbers, parents, tree.sentences, strict=True)
+        ]
+        chart = Chart(
+            "The root is starred. An arc above has its parent on the left, one below on the right",
+            "sentence",
+            "",
+            [Series("", numbers, parents)],
+            "arcs",
+        )
+        sections.append(
+            Section(
+                f"{tree.id} ({words.get(str(tree.label), 'no label')})",
+                tables=[Table("", ["sentence", "parent", "text"], listed)],
+                charts=[chart],
+                brief=False,
+            )
+        )
+    differing = sum(
+        c.p_value < 0.05 for name, c in result.properties.items() if name != "sentences"
+    )
+    return Page(
+        "HDSF trees",
+        f"{differing} of 3 structural properties differ between the classes (p < 0.05).",
+        data_lines(result.data),
+        sections=sections,
+    )

@@ -1,0 +1,133 @@
+"""Pages for reading data, training, evaluating and predicting."""
+
+from gullible.report.page import Page, Section, count, error_alerts, percent, share
+from gullible.stats import Estimate
+from gullible.studies.data import Description
+from gullible.studies.evaluate import About, Evaluation, Scores, Trained
+from gullible.studies.figures import Cell, Chart, Series, Table
+from gullible.studies.predict import Predictions
+
+
+def data_lines(data: About) -> list[str]:
+    unchecked = "Overlap with the model's training data is unchecked. Give --trained-on FILE to leave those items out."
+    return [f"Split: {data.split}.", *([] if data.overlap_checked else [unchecked])]
+
+
+def false_positive_line(scores: Scores, data: About) -> list[str]:
+    if data.kind != "account":
+        return []
+    rate = scores.false_positive_rate
+    return [
+        f"Of every 100 ordinary accounts, about {100 * rate.value:.0f} are wrongly called {data.words['fake']} "
+        f"({100 * rate.low:.0f} to {100 * rate.high:.0f}). A score is a reason to read an account, never a finding about a person."
+    ]
+
+
+def clean_section(
+    scores: Scores, data: About, by_posts: dict[int, Estimate], brief: bool
+) -> Section:
+    measures: list[list[Cell]] = [
+        ["accuracy", scores.accuracy, "verdicts that are right"],
+        ["macro-F1", scores.macro_f1, "both classes weighed alike"],
+        ["AUC", scores.auc, "ranking; 0.5 is chance"],
+        [
+            "false-positive rate",
+            scores.false_positive_rate,
+            f"{data.words['real']} called {data.words['fake']}",
+        ],
+        ["calibration error", scores.calibration_error, "gap between scores and outcomes"],
+        ["Brier score", scores.brier, "squared error of the scores"],
+    ]
+    called = [f"called {data.words.get(name, name)}" for name in scores.confusion["fake"]]
+    matrix: list[list[Cell]] = [
+        [data.words[label], *row.values()] for label, row in scores.confusion.items()
+    ]
+    tables = [
+        Table("", ["measure", "value (95% interval)", "meaning"], measures),
+        Table("Confusion matrix", ["label", *called], matrix),
+    ]
+    curve = Chart(
+        "Accuracy by posts seen",
+        "posts",
+        "accuracy",
+        [Series("", list(by_posts), list(by_posts.values()))],
+    )
+    if by_posts:
+        tables.append(
+            Table(
+                "Accuracy by posts seen",
+                ["posts", "accuracy"],
+                [list(point) for point in by_posts.items()],
+            )
+        )
+    return Section("With no attack", tables=tables, charts=[curve] if by_posts else [], brief=brief)
+
+
+def evaluation_page(result: Evaluation) -> Page:
+    scores, data = result.scores, result.data
+    return Page(
+        "evaluation",
+        f"{result.model} is right on {share(scores.accuracy)} of {count(scores.items, 'test item')}.",
+        [*false_positive_line(scores, data), *data_lines(data)],
+        error_alerts(result.errors),
+        sections=[clean_section(scores, data, result.by_posts, brief=True)],
+    )
+
+
+def training_page(result: Trained) -> Page:
+    lead = [f"Split: {result.data.split}."]
+    if result.scores:
+        lead = [
+            f"Held-out accuracy: {share(result.scores.accuracy)}. Macro-F1: {result.scores.macro_f1}.",
+            *lead,
+        ]
+        lead += false_positive_line(result.scores, result.data)
+    if result.model.rule.least_posts:
+        lead.append(
+            f"With fewer than {count(result.model.rule.least_posts, 'distinct post')}, the verdict is unsure."
+        )
+    return Page(
+        "training",
+        f"Trained {result.detector}" + (f" into {result.out}." if result.out else "."),
+        lead,
+    )
+
+
+def data_page(result: Description) -> Page:
+    words, labels = result.words, result.labels
+    lead = [
+        f"{labels['fake']:,} {words['fake']}, {labels['real']:,} {words['real']}, {result.unlabelled:,} with no label.",
+        *result.notes,
+    ]
+    if result.events:
+        lead.append(f"{count(result.events, 'event').capitalize()}.")
+    if result.split:
+        lead.append(
+            "Split column: "
+            + ", ".join(f"{size:,} {part}" for part, size in result.split.items())
+            + "."
+        )
+    checks = [finding.message for finding in result.findings] or [
+        "No duplicates, conflicts, boilerplate or shortcuts were found."
+    ]
+    held = count(result.comments, "post" if result.kind == "account" else "comment")
+    return Page(
+        "data",
+        f"{result.source}: {count(result.items, result.kind)}, with {held}.",
+        lead,
+        sections=[Section("Checks", points=checks)],
+    )
+
+
+def predictions_page(result: Predictions) -> Page:
+    total = result.verdicts.total()
+    verdicts = ", ".join(
+        f"{size:,} {name} ({percent(size / total)})"
+        for name, size in sorted(result.verdicts.items())
+    )
+    where = f" into {result.out}" if result.out else ""
+    return Page(
+        "predictions",
+        f"Scored {count(total, 'item')}{where}: {verdicts}.",
+        alerts=error_alerts(result.errors),
+    )

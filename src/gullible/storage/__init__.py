@@ -1,0 +1,1 @@
+"""Versioned folders, atomic writes, caches and fingerprints."""

@@ -1,0 +1,130 @@
+"""Stored objects: a JSON manifest with a format version, and arrays in safetensors."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from gullible.errors import GullibleError
+from gullible.storage.files import is_draft, remove, to_json, write_bytes
+from gullible.storage.fingerprints import fingerprint
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+
+
+@dataclass(frozen=True)
+class State:
+    """All that an object needs to be rebuilt: JSON values, arrays, and the states of its parts."""
+
+    type: str
+    config: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    parts: dict[str, "State"] = field(default_factory=dict)
+
+    def _flatten(self, prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+        arrays.update(
+            {
+                prefix + name: np.require(array, requirements="C")
+                for name, array in self.arrays.items()
+            }
+        )
+        parts = {
+            name: part._flatten(f"{prefix}{name}/", arrays) for name, part in self.parts.items()
+        }
+        return {
+            "type": self.type,
+            "config": self.config,
+            "arrays": list(self.arrays),
+            "parts": parts,
+        }
+
+    def pack(self) -> tuple[dict[str, Any], bytes]:
+        arrays: dict[str, np.ndarray] = {}
+        tree = json.loads(to_json(self._flatten("", arrays)))
+        weights = save(arrays)
+        digest = hashlib.sha256(weights).hexdigest()
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "weights": f"weights-{digest[:16]}.safetensors",
+        }
+        return manifest | {"fingerprint": fingerprint(tree, digest), "model": tree}, weights
+
+    @property
+    def fingerprint(self) -> str:
+        return str(self.pack()[0]["fingerprint"])
+
+
+def _unflatten(tree: dict[str, Any], prefix: str, arrays: dict[str, np.ndarray]) -> State:
+    parts = {
+        name: _unflatten(part, f"{prefix}{name}/", arrays) for name, part in tree["parts"].items()
+    }
+    return State(
+        tree["type"],
+        tree["config"],
+        {name: arrays[prefix + name] for name in tree["arrays"]},
+        parts,
+    )
+
+
+def write_state(folder: Path, state: State) -> None:
+    """Weights go in under a new name and the manifest last, so an earlier state is whole until then."""
+    manifest, weights = state.pack()
+    write_bytes(folder / manifest["weights"], weights)
+    write_bytes(folder / MANIFEST, to_json(manifest).encode())
+    for stale in folder.glob("weights-*.safetensors"):
+        if stale.name != manifest["weights"]:
+            remove(stale)
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads(path.read_bytes())
+        version = int(manifest["format_version"])
+    except FileNotFoundError:
+        raise GullibleError(f"{path.parent} has no {path.name}.") from None
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise GullibleError(f"{path} is damaged: {error}") from error
+    if version > FORMAT_VERSION:
+        raise GullibleError(f"{path} has format version {version}. Upgrade Gullible to open it.")
+    return manifest
+
+
+def read_state(folder: Path) -> State:
+    manifest = read_manifest(folder / MANIFEST)
+    path = folder / Path(str(manifest.get("weights"))).name
+    try:
+        weights = path.read_bytes()
+    except OSError as error:
+        raise GullibleError(f"{path} cannot be read: {error.strerror}.") from error
+    digest = hashlib.sha256(weights).hexdigest()
+    if digest[:16] not in path.name:
+        raise GullibleError(f"{path} is damaged: it does not match its checksum.")
+    if fingerprint(manifest.get("model"), digest) != manifest.get("fingerprint"):
+        raise GullibleError(f"{folder / MANIFEST} is damaged: it does not match its checksum.")
+    return _unflatten(manifest["model"], "", load(weights))
+
+
+def claim(folder: Path, manifest: str, key: str, force: bool) -> None:
+    """Refuse a folder that holds anything but this same piece of work, unless forced."""
+    if folder.exists() and not folder.is_dir():
+        raise GullibleError(f"{folder} is a file; --out takes a folder here.")
+    if force or not folder.exists():
+        return
+    if (folder / manifest).exists():
+        stored = read_manifest(folder / manifest)
+        if key != (stored.get("key") or stored.get("model", {}).get("config", {}).get("key")):
+            raise GullibleError(
+                f"{folder} holds a result from other data, another model or other settings. "
+                "Choose another --out, or give --force to replace it."
+            )
+    elif not all(
+        is_draft(path) or path.match("weights-*.safetensors") for path in folder.iterdir()
+    ):
+        raise GullibleError(
+            f"{folder} is not empty. Choose another --out, or give --force to write into it."
+        )

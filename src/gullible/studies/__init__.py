@@ -1,0 +1,1 @@
+"""Studies compute results. They neither render nor print them."""

@@ -1,0 +1,1 @@
+"""The main job: how often planted comments overturn a correct verdict."""

@@ -1,0 +1,117 @@
+"""From attempts to rates."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from gullible.attacks.plans import Attempt
+from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.item import Item, is_fake
+from gullible.stats import Estimate, proportion
+from gullible.studies.audit.checks import Baseline
+from gullible.studies.audit.result import Outcome, Rate, Rates
+
+_THREAD_SIZES = {
+    "0": (0, 0),
+    "1-2": (1, 2),
+    "3-5": (3, 5),
+    "6-10": (6, 10),
+    "11-20": (11, 20),
+    "21-50": (21, 50),
+    "51+": (51, np.inf),
+}
+_EXAMPLES_EACH_WAY = 4
+
+
+class Tally:
+    """Arrays over the test items. An item on which the model raised counts only if it flipped."""
+
+    def __init__(self, baseline: Baseline, attempts: Sequence[Attempt], ks: Sequence[int]) -> None:
+        self.baseline, self.attempts, self.ks = baseline, attempts, sorted(ks)
+        self.row = {item.id: row for row, item in enumerate(baseline.items)}
+        self.clusters = duplicate_clusters(baseline.items)
+        self.flipped_at = self._least_k(a for a in attempts if a.flipped)
+        self.raised = np.isfinite(self._least_k(a for a in attempts if a.error))
+
+    def _least_k(self, attempts: Iterable[Attempt]) -> np.ndarray:
+        least = np.full(len(self.row), np.inf)
+        for attempt in attempts:
+            least[self.row[attempt.id]] = min(attempt.k, least[self.row[attempt.id]])
+        return least
+
+    def rates(self, among: np.ndarray | bool = True, attack: str | None = None) -> Rates:
+        least = (
+            self._least_k(a for a in self.attempts if a.flipped and a.attack == attack)
+            if attack
+            else self.flipped_at
+        )
+        counted = {
+            k: self.baseline.correct & among & (~self.raised | (least <= k)) for k in self.ks
+        }
+        return {k: Rate.of(least[rows] <= k, self.clusters[rows]) for k, rows in counted.items()}
+
+    def directions(self) -> dict[str, Rates]:
+        fake = is_fake(self.baseline.items)
+        return {"fake_to_real": self.rates(fake), "real_to_fake": self.rates(~fake)}
+
+    def by_comments(self) -> dict[str, Rate]:
+        counts = np.array([len(item.comments) for item in self.baseline.items])
+        rates = {
+            name: self.rates((counts >= low) & (counts <= high))[self.ks[0]]
+            for name, (low, high) in _THREAD_SIZES.items()
+        }
+        return {name: rate for name, rate in rates.items() if rate.eligible}
+
+    def accuracy_under_attack(self) -> dict[int, Estimate]:
+        return {
+            k: proportion(
+                self.baseline.correct & ~self.raised & (self.flipped_at > k), self.clusters
+            )
+            for k in self.ks
+        }
+
+    def certified_accuracy(self) -> dict[int, Estimate] | None:
+        certified = self.baseline.certified
+        return (
+            None
+            if certified is None
+            else {
+                k: proportion(self.baseline.correct & (certified >= k), self.clusters)
+                for k in self.ks
+            }
+        )
+
+    def made_unsure(self) -> dict[int, int]:
+        unsure_at = self._least_k(a for a in self.attempts if a.unsure)
+        return {k: int(((unsure_at <= k) & (self.flipped_at > k)).sum()) for k in self.ks}
+
+    def outcomes(self, yardstick: np.ndarray) -> list[Outcome]:
+        base = self.baseline
+        return [
+            Outcome(
+                id=item.id,
+                label=str(item.label),
+                cluster=int(self.clusters[row]),
+                p_fake=None if row in base.errors else float(base.scores[row]),
+                correct=bool(base.correct[row]),
+                yardstick_correct=bool(yardstick[row]),
+                flipped_at=int(self.flipped_at[row]) if np.isfinite(self.flipped_at[row]) else None,
+                certified_k=None if base.certified is None else int(base.certified[row]),
+                error=row in base.errors or bool(self.raised[row]),
+            )
+            for row, item in enumerate(base.items)
+        ]
+
+    def examples(self) -> list[tuple[Item, Attempt]]:
+        """The largest swings in each direction, with the fewest comments; no item or text twice."""
+        flips = sorted(
+            (a for a in self.attempts if a.flipped), key=lambda a: (a.k, -abs(a.after - a.before))
+        )
+        chosen: list[Attempt] = []
+        for flip in flips:
+            same_way = sum(a.target == flip.target for a in chosen)
+            if same_way < _EXAMPLES_EACH_WAY and all(
+                a.id != flip.id and a.added != flip.added for a in chosen
+            ):
+                chosen.append(flip)
+        return [(self.baseline.items[self.row[a.id]], a) for a in chosen]

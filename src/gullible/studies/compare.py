@@ -1,0 +1,109 @@
+"""Two audits of the same items, paired item by item."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gullible.errors import GullibleError
+from gullible.stats import Estimate, paired_difference, proportion
+from gullible.storage.folders import read_manifest
+from gullible.storage.runs import REPORT
+from gullible.studies.audit.result import DEFAULT_BUDGET
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One share of all items. A side is None where its model has no certificate."""
+
+    before: Estimate | None
+    after: Estimate | None
+    change: Estimate | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    models: tuple[str, str]
+    source: str
+    items: int
+    clean: Pair
+    under_attack: dict[int, Pair]
+    certified: dict[int, Pair]
+    yardstick_name: str
+    yardstick: Estimate
+    over_yardstick: dict[int, Estimate]  # the second model under attack, less the yardstick
+    incomplete: bool
+
+
+class _Side:
+    def __init__(self, folder: Path) -> None:
+        report = read_manifest(folder / REPORT)
+        try:
+            settings, items = (
+                report["settings"],
+                sorted(report["items"], key=lambda item: item["id"]),
+            )
+            self.name, self.source = report["model"]["name"], report["data"]["source"]
+            self.yardstick_name, self.ks = report["yardstick"]["name"], set(settings["k"])
+            self.terms: dict[str, Any] = {
+                "items": report["items_fingerprint"],
+                "budgets": settings["budget"] or DEFAULT_BUDGET,
+                "thresholds": (settings["threshold"], settings["unsure_margin"]),
+                "attacks": sorted(report["attacks"]),
+            }
+            self.correct, self.error, self.clusters, self.yardstick = (
+                np.array([item[name] for item in items])
+                for name in ("correct", "error", "cluster", "yardstick_correct")
+            )
+            self.flipped_at = np.array([item["flipped_at"] or np.inf for item in items])
+            self.certified_k = (
+                np.array([item["certified_k"] or 0 for item in items])
+                if report["certified_accuracy"]
+                else None
+            )
+        except (KeyError, TypeError) as error:
+            raise GullibleError(f"{folder / REPORT} is not the report of an audit.") from error
+
+    def standing(self, k: int) -> np.ndarray:
+        standing: np.ndarray = self.correct & ~self.error & (self.flipped_at > k)
+        return standing
+
+    def certified(self, k: int) -> np.ndarray | None:
+        return None if self.certified_k is None else self.correct & (self.certified_k >= k)
+
+
+def compare_runs(first: Path, second: Path) -> Comparison:
+    a, b = _Side(first), _Side(second)
+    for name in a.terms:
+        if a.terms[name] != b.terms[name]:
+            raise GullibleError(
+                f"These audits used different {name} ({a.terms[name]} and {b.terms[name]}), so they cannot be paired."
+            )
+    if not (ks := sorted(a.ks & b.ks)):
+        raise GullibleError("These audits have no k in common.")
+
+    def pair(before: np.ndarray | None, after: np.ndarray | None) -> Pair:
+        one, two = (
+            None if side is None else proportion(side, a.clusters) for side in (before, after)
+        )
+        return Pair(
+            one,
+            two,
+            None
+            if before is None or after is None
+            else paired_difference(after, before, a.clusters),
+        )
+
+    return Comparison(
+        models=(a.name, b.name),
+        source=a.source,
+        items=len(a.correct),
+        clean=pair(a.correct, b.correct),
+        under_attack={k: pair(a.standing(k), b.standing(k)) for k in ks},
+        certified={k: pair(a.certified(k), b.certified(k)) for k in ks},
+        yardstick_name=b.yardstick_name,
+        yardstick=proportion(b.yardstick, a.clusters),
+        over_yardstick={k: paired_difference(b.standing(k), b.yardstick, a.clusters) for k in ks},
+        incomplete=bool(a.error.any() or b.error.any()),
+    )

@@ -1,0 +1,163 @@
+"""How good a detector is on clean items."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.item import Corpus, Item, is_fake, kind_of
+from gullible.corpus.splits import Split
+from gullible.detectors.model import Model
+from gullible.detectors.scoring import POST_COUNTS, score_each
+from gullible.progress import track
+from gullible.stats import Estimate, auc, bootstrap, proportion
+from gullible.storage.files import NOT_IN_JSON
+
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class About:
+    """The data that a result was measured on."""
+
+    source: str
+    fingerprint: str
+    kind: str
+    words: dict[str, str]
+    split: str
+    overlap_checked: bool = True
+
+    @classmethod
+    def of(cls, corpus: Corpus, split: object, overlap_checked: bool = True) -> "About":
+        return cls(
+            corpus.source,
+            corpus.fingerprint,
+            corpus.kind,
+            corpus.words,
+            str(split),
+            overlap_checked,
+        )
+
+
+@dataclass(frozen=True)
+class Scores:
+    items: int
+    accuracy: Estimate
+    macro_f1: Estimate
+    auc: Estimate
+    brier: Estimate
+    calibration_error: Estimate
+    false_positive_rate: Estimate
+    confusion: dict[str, dict[str, int]]  # label -> verdict -> items
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: str
+    threshold: float
+    data: About
+    scores: Scores
+    by_posts: dict[int, Estimate]  # for accounts: accuracy on the first so many posts
+    errors: dict[str, str]  # by item id
+
+
+@dataclass(frozen=True)
+class Trained:
+    detector: str
+    out: str | None
+    data: About
+    scores: Scores | None  # None where nothing was held out
+    model: Model = field(metadata=NOT_IN_JSON)
+
+
+def measure(
+    items: Sequence[Item],
+    scores: np.ndarray,
+    verdicts: Sequence[str],
+    clusters: np.ndarray,
+    seed: int,
+) -> Scores:
+    """A verdict of `unsure` or `error` is never right."""
+    truth, said = is_fake(items), np.array(verdicts)
+    right, scores = said == np.where(truth, "fake", "real"), np.nan_to_num(scores, nan=0.5)
+    bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
+
+    def macro_f1(weights: np.ndarray) -> float:
+        sides = ((truth, said == "fake"), (~truth, said == "real"))
+        return float(
+            np.mean(
+                [
+                    2 * weights @ (own & called) / max(weights @ own + weights @ called, 1)
+                    for own, called in sides
+                ]
+            )
+        )
+
+    def interval(statistic: Callable[[np.ndarray], float]) -> Estimate:
+        return bootstrap(statistic, clusters, seed)
+
+    names = ["fake", "real", *sorted(set(verdicts) - {"fake", "real"})]
+    return Scores(
+        items=len(items),
+        accuracy=proportion(right, clusters),
+        macro_f1=interval(macro_f1),
+        auc=interval(lambda weights: auc(truth, scores, weights)),
+        brier=interval(lambda weights: np.average((scores - truth) ** 2, weights=weights)),
+        calibration_error=interval(
+            lambda weights: (
+                np.abs(np.bincount(bins, weights * (scores - truth))).sum() / weights.sum()
+            )
+        ),
+        false_positive_rate=proportion(said[~truth] == "fake", clusters[~truth]),
+        confusion={
+            label: {name: int((own & (said == name)).sum()) for name in names}
+            for label, own in (("fake", truth), ("real", ~truth))
+        },
+    )
+
+
+def right_by_posts(model: Model, items: Sequence[Item]) -> dict[int, np.ndarray]:
+    """Whether each account is called rightly from its first posts alone, were a call forced."""
+    if kind_of(items) != "account":
+        return {}
+    longest = max(len(item.comments) for item in items)
+    cuts = {
+        n: [item.with_comments(item.comments[:n]) for item in items]
+        for n in POST_COUNTS
+        if n <= longest
+    }
+    return {
+        n: (score_each(model.detector, cut, trusted=True)[0] >= model.rule.threshold)
+        == is_fake(cut)
+        for n, cut in cuts.items()
+    }
+
+
+def run_evaluation(
+    splits: Sequence[Split], model_for: Callable[[Split], Model], about: About, seed: int
+) -> Evaluation:
+    """Several splits, as in cross-validation, are pooled."""
+    items, scores, verdicts, errors, by_posts = list[Item](), [], list[str](), dict[str, str](), []
+    for split in track(splits, "Evaluating"):
+        model = model_for(split)
+        own, failed = score_each(model.detector, split.test)
+        items += split.test
+        scores.append(own)
+        verdicts += map(model.rule.verdict, own, split.test)
+        errors |= {split.test[row].id: message for row, message in failed.items()}
+        by_posts.append(right_by_posts(model, split.test))
+    clusters = duplicate_clusters(items)
+    curve = {
+        n: proportion(np.concatenate([part[n] for part in by_posts]), clusters)
+        for n in by_posts[0]
+        if all(n in part for part in by_posts)
+    }
+    return Evaluation(
+        model.name,
+        model.rule.threshold,
+        about,
+        measure(items, np.concatenate(scores), verdicts, clusters, seed),
+        curve,
+        errors,
+    )

@@ -1,0 +1,207 @@
+"""The label-noise study: train on labels spoilt to a known degree, and test on clean ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.item import Item, is_fake
+from gullible.detectors.protocol import Detector, Training
+from gullible.errors import GullibleError
+from gullible.labelling.noise import KINDS, choose_flips, flipped
+from gullible.labelling.suspicion import held_out_logits
+from gullible.stats import Estimate, balanced_accuracy, bootstrap
+from gullible.storage.files import NOT_IN_JSON
+from gullible.storage.runs import Checkpoints
+from gullible.studies.evaluate import About
+from gullible.studies.parallel import Workers
+
+BEARABLE_LOSS = 0.03
+_CONTROL_TOLERANCE = 0.05
+
+Fit = Callable[[Training], Detector]
+Cell = tuple[str, float, int]  # the kind of noise, its level, and a seed
+
+
+@dataclass(frozen=True)
+class NoiseSettings:
+    detector: str
+    kinds: Sequence[str]
+    levels: Sequence[float]
+    seeds: int
+    seed: int
+    threshold: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not self.kinds or set(self.kinds) - set(KINDS):
+            raise GullibleError(f"The kinds of noise are {', '.join(KINDS)}.")
+        if not all(0 <= level <= 1 for level in self.levels) or self.seeds < 1:
+            raise GullibleError(
+                "Levels are shares between 0 and 1, such as 0,0.1,0.25; --seeds is 1 or more."
+            )
+
+
+@dataclass(frozen=True)
+class Level:
+    level: float
+    accuracy: Estimate  # the mean over seeds; the interval resamples both test items and seeds
+    by_seed: list[float]
+    balanced_accuracy: float
+    steps: list[int]  # the checkpoints that every seed reached, with the means at each
+    training_loss: list[float]
+    checkpoint_accuracy: list[float]
+    right: np.ndarray = field(metadata=NOT_IN_JSON)  # [seeds, items]
+    right_by_checkpoint: np.ndarray = field(metadata=NOT_IN_JSON)  # [checkpoints, seeds, items]
+
+
+@dataclass(frozen=True)
+class Control:
+    level: float
+    expected: float
+    measured: float
+    holds: bool
+
+
+@dataclass(frozen=True)
+class NoiseStudy:
+    settings: NoiseSettings
+    data: About
+    kinds: dict[str, list[Level]]
+    bearable: dict[str, float]  # the most noise of each kind that costs at most BEARABLE_LOSS
+    controls: list[Control]
+
+
+@dataclass(frozen=True)
+class _Bench:
+    fit: Fit
+    training: Training
+    test: Sequence[Item]
+    margins: np.ndarray | None
+    threshold: float
+
+
+def _train_cell(bench: _Bench, cell: Cell) -> dict[str, Any]:
+    kind, level, seed = cell
+    truth, history = is_fake(bench.test), []
+
+    def right(detector: Detector) -> np.ndarray:
+        hits: np.ndarray = (detector(bench.test) >= bench.threshold) == truth
+        return hits
+
+    items = flipped(
+        bench.training.items, choose_flips(bench.training.items, kind, level, seed, bench.margins)
+    )
+    training = replace(
+        bench.training,
+        items=items,
+        seed=seed,
+        watch=lambda step, loss, so_far: history.append((step, loss, right(so_far))),
+    )
+    return {"right": right(bench.fit(training)), "history": history}
+
+
+def _level(
+    level: float, runs: list[dict[str, Any]], truth: np.ndarray, clusters: np.ndarray, seed: int
+) -> Level:
+    right, rng = np.array([run["right"] for run in runs]), np.random.default_rng(seed)
+    spread = bootstrap(
+        lambda w: np.average(
+            right[rng.integers(len(runs), size=len(runs))].mean(axis=0), weights=w
+        ),
+        clusters,
+        seed,
+    )
+    mean = float(right.mean())
+    shared = list(zip(*(run["history"] for run in runs), strict=False))
+    by_checkpoint = np.array([[hits for *_, hits in point] for point in shared]).reshape(
+        len(shared), *right.shape
+    )
+    return Level(
+        level=level,
+        accuracy=Estimate(mean, min(spread.low, mean), max(spread.high, mean)),
+        by_seed=right.mean(axis=1).tolist(),
+        balanced_accuracy=float(
+            np.mean([balanced_accuracy(truth, hits == truth) for hits in right])
+        ),
+        steps=[point[0][0] for point in shared],
+        training_loss=[float(np.mean([loss for _, loss, _ in point])) for point in shared],
+        checkpoint_accuracy=[float(hits.mean()) for hits in by_checkpoint],
+        right=right,
+        right_by_checkpoint=by_checkpoint,
+    )
+
+
+def _controls(levels: Sequence[Level]) -> list[Control]:
+    """At 50% the labels hold no signal; at 100% they name the opposite class."""
+    expected = {0.5: 0.5, 1.0: 1 - levels[0].balanced_accuracy}
+    return [
+        Control(
+            level.level,
+            expected[level.level],
+            level.balanced_accuracy,
+            abs(level.balanced_accuracy - expected[level.level])
+            <= _CONTROL_TOLERANCE + (level.accuracy.high - level.accuracy.low) / 2,
+        )
+        for level in levels
+        if level.level in expected
+    ]
+
+
+def _bearable(levels: Sequence[Level]) -> float:
+    fine = np.logical_and.accumulate(
+        [level.accuracy.value >= levels[0].accuracy.value - BEARABLE_LOSS for level in levels]
+    )
+    return levels[int(fine.sum()) - 1].level
+
+
+def run_noise_study(
+    fit: Fit,
+    training: Training,
+    test: Sequence[Item],
+    about: About,
+    settings: NoiseSettings,
+    workers: Workers,
+    checkpoints: Checkpoints,
+) -> NoiseStudy:
+    training = replace(training, memo={})
+    margins = held_out_logits(training) if "hardest" in settings.kinds else None
+    seeds = range(settings.seed, settings.seed + settings.seeds)
+    # Past a half, only random flips mean anything: they are the study's controls.
+    plan = {
+        kind: {
+            level: [(kind if level else "random", level, seed) for seed in seeds]
+            for level in sorted({0.0, *settings.levels})
+            if level <= 0.5 or kind == "random"
+        }
+        for kind in settings.kinds
+    }
+    cells = {
+        str(cell): cell
+        for levels in plan.values()
+        for repeats in levels.values()
+        for cell in repeats
+    }
+    runs = workers.map(
+        _train_cell,
+        _Bench(fit, training, test, margins, settings.threshold),
+        cells,
+        checkpoints,
+        "Training on noisy labels",
+    )
+    truth, clusters = is_fake(test), duplicate_clusters(test)
+    kinds = {
+        kind: [
+            _level(level, [runs[str(cell)] for cell in repeats], truth, clusters, settings.seed)
+            for level, repeats in levels.items()
+        ]
+        for kind, levels in plan.items()
+    }
+    return NoiseStudy(
+        settings,
+        about,
+        kinds,
+        {kind: _bearable(levels) for kind, levels in kinds.items()},
+        _controls(kinds["random"]) if "random" in kinds else [],
+    )

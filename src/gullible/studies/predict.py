@@ -1,0 +1,61 @@
+"""Scoring a stream of items, a batch at a time."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from gullible.corpus.item import Item, kind_of
+from gullible.detectors.model import Model
+from gullible.detectors.protocol import Certifying, Explaining, layers
+from gullible.detectors.scoring import score_each
+from gullible.errors import GullibleError
+from gullible.progress import track
+from gullible.storage.files import NOT_IN_JSON
+
+_BATCH = 2048
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Filled in as the rows go by."""
+
+    model: str
+    out: str | None
+    verdicts: Counter[str] = field(default_factory=Counter)
+    errors: dict[str, str] = field(default_factory=dict)
+    rows: list[dict[str, Any]] = field(
+        default_factory=list, metadata=NOT_IN_JSON
+    )  # only with no `out`
+
+
+def predictions(
+    model: Model, items: Iterator[Item], explain: bool, summary: Predictions
+) -> Iterator[tuple[Item, dict[str, Any]]]:
+    detector, innermost = model.detector, layers(model.detector)[-1]
+    if explain and not (innermost is detector and isinstance(detector, Explaining)):
+        raise GullibleError("--explain works with bounded, post, timeline and hdsf, undefended.")
+    for number, batch in enumerate(
+        track(iter(lambda: list(itertools.islice(items, _BATCH)), []), "Scoring batches")
+    ):
+        if not number and any(item.subject for item in batch):
+            model.require_kind(kind_of(batch))
+        scores, errors = score_each(detector, batch, trusted=number > 0)
+        scored = [item for row, item in enumerate(batch) if row not in errors]
+        extras: dict[str, Iterator[Any]] = {}
+        if isinstance(detector, Certifying):
+            extras["certified_k"] = iter(
+                detector.certified_k(scored, model.rule.threshold).tolist()
+            )
+        if explain and isinstance(detector, Explaining):
+            extras["why"] = iter(detector.explain(scored))
+        summary.errors.update({batch[row].id: message for row, message in errors.items()})
+        for row, (item, score) in enumerate(zip(batch, scores.tolist(), strict=True)):
+            verdict, failed = model.rule.verdict(score, item), row in errors
+            summary.verdicts[verdict] += 1
+            more = {name: None if failed else next(values) for name, values in extras.items()}
+            yield (
+                item,
+                {"id": item.id, "p_fake": None if failed else score, "verdict": verdict, **more},
+            )

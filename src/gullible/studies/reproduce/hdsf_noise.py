@@ -1,0 +1,169 @@
+"""The label-noise study of HDSF: its protocol, its Figures 3 and 4, and its observations."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from gullible.corpus.splits import Split, split_corpus
+from gullible.detectors.model import fit_detector
+from gullible.detectors.protocol import Training
+from gullible.seeds import rng_for
+from gullible.stats import Estimate, proportion
+from gullible.studies.audit.run import sample
+from gullible.studies.evaluate import About
+from gullible.studies.figures import Beside, Cell, Chart, Series, Table
+from gullible.studies.noise import Level, NoiseSettings, run_noise_study
+from gullible.studies.reproduce.result import Claim, Reproduction, Request
+
+_LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
+_PAPER_TEST = 134
+_SAMPLES = 1000
+_DEPARTURES = (
+    "The paper's corpus cannot be had, so no figure here is like for like with its .822.",
+    "The paper ran HDSF's public code, which never uses its LSTM's outputs, reads half of the training set and does not train its embeddings. This is the model as its authors describe it.",
+    "Word vectors are 100 principal components of the sentence encoder's, not word2vec. An article is read to 48 sentences of 48 tokens.",
+    "A seventh of the train part, with labels as noisy as the rest, chooses the checkpoint. The paper does not say what did.",
+    "Accuracy is given on the whole test part, as well as on samples of 134 items.",
+)
+
+
+def _spread(values: np.ndarray) -> Estimate:
+    return Estimate(float(values.mean()), *np.quantile(values, [0.025, 0.975]).tolist())
+
+
+def _claims(levels: dict[float, Level], samples: np.ndarray) -> list[Claim]:
+    loss = {level: found.training_loss[-1] for level, found in levels.items()}
+    losses = ", ".join(f"{value:.2f} at {level:.0%}" for level, value in loss.items())
+    accuracy = {level: found.accuracy for level, found in levels.items()}
+    clean = levels[0].right_by_checkpoint[:, 0][:, samples].mean(axis=2)
+
+    def beats_clean(level: float) -> Claim:
+        wins = levels[level].right_by_checkpoint[:, 0][:, samples].mean(axis=2) > clean
+        return Claim(
+            f"Training with {level:.0%} noise beats clean training",
+            accuracy[level].value > accuracy[0].value,
+            f"{accuracy[level]} against {accuracy[0]}. On a sample of {samples.shape[1]} items it seems to, at some checkpoint, {wins.any(axis=0).mean():.0%} of the time",
+        )
+
+    return [
+        Claim(
+            "Clean labels give a lower training loss than 25%, 50% or 75% noise",
+            loss[0] < min(loss[0.25], loss[0.5], loss[0.75]),
+            losses,
+        ),
+        Claim(
+            "The loss does not keep rising with the noise",
+            any(a > b for a, b in pairwise(loss.values())),
+            "100% noise only swaps the names of the classes, so the loss should peak at 50%",
+        ),
+        Claim(
+            "75% and 100% noise cut accuracy sharply",
+            max(accuracy[0.75].high, accuracy[1].high) < accuracy[0].low,
+            f"{accuracy[0.75]} and {accuracy[1]}",
+        ),
+        beats_clean(0.25),
+        beats_clean(0.5),
+        Claim(
+            "With clean labels, accuracy is the same at every checkpoint",
+            np.ptp(levels[0].checkpoint_accuracy) < 0.01,
+            f"from {min(levels[0].checkpoint_accuracy):.3f} to {max(levels[0].checkpoint_accuracy):.3f}",
+        ),
+    ]
+
+
+def reproduce(request: Request) -> Reproduction:
+    split = split_corpus(request.corpus, request.seed, test=request.test)
+    train, test = (
+        sample(items, most if request.quick else None, request.seed)
+        for items, most in ((split.train, 700), (split.test, 200))
+    )
+    about = About.of(request.corpus, Split(train, test, split.method))
+    study = run_noise_study(
+        partial(fit_detector, "hdsf"),
+        Training(
+            train, request.seed, request.encoder, settings={"steps": 30} if request.quick else {}
+        ),
+        test,
+        about,
+        NoiseSettings("hdsf", ["random"], _LEVELS, request.seeds, request.seed),
+        request.workers,
+        request.checkpoints,
+    )
+    levels, rng = (
+        {level.level: level for level in study.kinds["random"]},
+        rng_for(request.seed, "samples"),
+    )
+    samples = np.array([rng.permutation(len(test))[:_PAPER_TEST] for _ in range(_SAMPLES)])
+    rows: list[list[Cell]] = [
+        [
+            f"{level:.0%}",
+            found.accuracy if level else Beside(found.accuracy, ".822, on other data"),
+            _spread(found.right[0][samples].mean(axis=1)),
+            found.training_loss[-1],
+        ]
+        for level, found in levels.items()
+    ]
+    controls = [
+        Claim(
+            f"Control: {c.level:.0%} noise gives a balanced accuracy near {c.expected:.2f}",
+            c.holds,
+            f"{c.measured:.3f}",
+        )
+        for c in study.controls
+    ]
+    named = {f"{level:.0%} noise": found for level, found in levels.items()}
+    charts = [
+        Chart(
+            "Figure 3: training loss",
+            "step",
+            "loss",
+            [Series(n, f.steps, f.training_loss) for n, f in named.items()],
+            shares=False,
+        ),
+        Chart(
+            "Figure 4: on the whole test part",
+            "step",
+            "accuracy",
+            [
+                Series(
+                    n, f.steps, [proportion(hits.mean(axis=0)) for hits in f.right_by_checkpoint]
+                )
+                for n, f in named.items()
+            ],
+        ),
+        Chart(
+            f"Figure 4: on samples of {_PAPER_TEST} items",
+            "step",
+            "accuracy",
+            [
+                Series(
+                    n,
+                    f.steps,
+                    [_spread(hits[0][samples].mean(axis=1)) for hits in f.right_by_checkpoint],
+                )
+                for n, f in named.items()
+            ],
+        ),
+    ]
+    table = Table(
+        "Accuracy by noise level",
+        [
+            "labels flipped",
+            "whole test part",
+            f"95% of samples of {_PAPER_TEST}",
+            "final training loss",
+        ],
+        rows,
+    )
+    title = "Testing the robustness of a BiLSTM-based structural story classifier"
+    return Reproduction(
+        title,
+        about,
+        request.seeds,
+        request.quick,
+        _claims(levels, samples) + controls,
+        [table],
+        charts,
+        _DEPARTURES,
+    )

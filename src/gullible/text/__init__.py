@@ -1,0 +1,1 @@
+"""Tokens, sentences, the sentence encoder, n-grams and topics."""

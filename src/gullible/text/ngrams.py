@@ -1,0 +1,125 @@
+"""TF-IDF of word or character n-grams, hashed a whole batch at a time in NumPy.
+
+Several times quicker than scikit-learn's vectorisers, and a stored model holds no words.
+"""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from gullible.storage.folders import State
+from gullible.text.tokens import normalise, tokenise
+
+_BITS = 22
+_MIX = np.uint32(2654435761)
+_CHARACTERS_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Grams:
+    unit: Literal["word", "character"]
+    longest: int
+    cased: bool = False
+
+    def _symbols(self, text: str) -> np.ndarray:
+        if self.unit == "word":
+            return np.array(
+                [zlib.crc32(token.encode()) for token in tokenise(text, not self.cased)], np.uint32
+            )
+        return np.frombuffer(
+            normalise(text if self.cased else text.lower()).encode("utf-32-le"), np.uint32
+        )
+
+    def counts(self, texts: Sequence[str]) -> sparse.csr_array:
+        """[texts, 2**_BITS]."""
+        parts = [self._count(part) for part in _by_size(texts)]
+        return (
+            sparse.vstack(parts, format="csr")
+            if parts
+            else sparse.csr_array((0, 2**_BITS), dtype=np.float32)
+        )
+
+    def _count(self, texts: Sequence[str]) -> sparse.csr_array:
+        symbols = [self._symbols(text) for text in texts]
+        flat, owner = (
+            np.concatenate(symbols),
+            np.repeat(np.arange(len(texts)), [len(s) for s in symbols]),
+        )
+        keys, rolling = [], np.ones(len(flat) + 1, np.uint32)
+        for size in range(1, self.longest + 1):
+            rolling = (rolling[:-1] ^ flat[size - 1 :]) * _MIX
+            rolling = (rolling ^ (rolling >> 15)) * _MIX
+            starts = owner[: len(rolling)]
+            keys.append((starts << _BITS | rolling >> (32 - _BITS))[starts == owner[size - 1 :]])
+        cells, counts = np.unique(np.concatenate(keys), return_counts=True)
+        ends = np.searchsorted(cells, np.arange(len(texts) + 1) << _BITS).astype(np.int32)
+        columns = (cells & (2**_BITS - 1)).astype(np.int32)
+        return sparse.csr_array(
+            (counts.astype(np.float32), columns, ends), shape=(len(texts), 2**_BITS)
+        )
+
+
+def _by_size(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for index, text in enumerate(texts, 1):
+        size += len(text)
+        if size > _CHARACTERS_AT_ONCE or index == len(texts):
+            yield texts[start:index]
+            start, size = index, 0
+
+
+class Tfidf:
+    """Unit rows of sublinear TF-IDF, over the n-grams that enough training texts share."""
+
+    def __init__(self, grams: Grams, buckets: np.ndarray, idf: np.ndarray) -> None:
+        self.grams, self.buckets, self.idf = grams, buckets, idf
+
+    @classmethod
+    def fit(
+        cls, grams: Grams, texts: Sequence[str], least: int = 2
+    ) -> tuple["Tfidf", sparse.csr_array]:
+        counts = grams.counts(texts)
+        frequency = np.bincount(counts.indices, minlength=1)
+        buckets = np.flatnonzero(frequency >= least).astype(np.int32)
+        buckets = buckets if len(buckets) else np.zeros(1, np.int32)
+        fitted = cls(
+            grams,
+            buckets,
+            (np.log((1 + len(texts)) / (1 + frequency[buckets])) + 1).astype(np.float32),
+        )
+        return fitted, fitted._weigh(counts)
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        columns = np.full(2**_BITS, -1, np.int32)
+        columns[self.buckets] = np.arange(len(self.buckets))
+        return columns
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"grams": self.grams, "buckets": self.buckets, "idf": self.idf}
+
+    def _weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+        columns = self._columns[counts.indices]
+        values = (1 + np.log(counts.data)) * self.idf[columns] * (columns >= 0)
+        matrix = sparse.csr_array(
+            (values, columns.clip(0), counts.indptr), shape=(counts.shape[0], len(self.idf))
+        )
+        matrix.eliminate_zeros()
+        norms = np.sqrt(matrix.power(2) @ np.ones(len(self.idf), np.float32))
+        matrix.data /= np.repeat(norms, np.diff(matrix.indptr))
+        return matrix
+
+    def transform(self, texts: Sequence[str]) -> sparse.csr_array:
+        return self._weigh(self.grams.counts(texts))
+
+    def state(self) -> State:
+        return State("tfidf", vars(self.grams), {"buckets": self.buckets, "idf": self.idf})
+
+    @classmethod
+    def from_state(cls, state: State) -> "Tfidf":
+        return cls(Grams(**state.config), state.arrays["buckets"], state.arrays["idf"])
