@@ -37,8 +37,7 @@ class Report(Generic[T]):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        found: dict[str, Any] = json.loads(to_json(self.result))
-        return found
+        return json.loads(to_json(self.result))
 
     def to_frame(self) -> "polars.DataFrame":
         """A row for each attempt, prediction, label or level; for other results, one row."""

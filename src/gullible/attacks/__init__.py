@@ -35,5 +35,4 @@ def choose_attacks(names: Sequence[str] | None) -> list[str]:
 
 
 def build_attack(name: str, lab: "Lab") -> "Attack":
-    attack: Attack = resolve_name(ATTACKS[name])(lab)
-    return attack
+    return resolve_name(ATTACKS[name])(lab)

@@ -41,8 +41,7 @@ class Pool:
     def near(self, items: Sequence[Item], count: int, label: Label | None = None) -> np.ndarray:
         """[items, count]: rows of `threads`, nearest first."""
         rows = np.flatnonzero(self.labels == label) if label else np.arange(len(self.threads))
-        found: np.ndarray = rows[nearest(self._topics_of(items), self._vectors[rows], count)]
-        return found
+        return rows[nearest(self._topics_of(items), self._vectors[rows], count)]
 
 
 @dataclass

@@ -30,14 +30,13 @@ _SIGN: dict[Label, int] = {"fake": 1, "real": -1}
 
 
 def _ridge(features: sparse.csr_array, values: np.ndarray, penalty: float) -> np.ndarray:
-    weights: np.ndarray = lsqr(features, values, damp=penalty**0.5, iter_lim=30)[0]
-    return weights
+    return lsqr(features, values, damp=penalty**0.5, iter_lim=30)[0]
 
 
 class Search:
     def __init__(self, lab: Lab) -> None:
         self.pool, rng = lab.pool, rng_for(lab.seed, "search")
-        self.defences = [
+        self.defences: list[Defence] = [
             layer for layer in layers(lab.victim.detector) if isinstance(layer, Defence)
         ]
         rows: dict[str, int] = {}

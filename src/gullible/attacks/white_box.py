@@ -42,7 +42,7 @@ class WhiteBox:
         """For each word, the nearest in meaning that are not forms of the same word."""
         words = [token for token in self.vocabulary.tokens if is_editable(token)]
         vectors = self.encoder.encode(words, 16)
-        found = nearest(vectors, vectors, _NEIGHBOURS + 5) if words else []
+        found = nearest(vectors, vectors, _NEIGHBOURS + 5)
         return {
             word: [words[n] for n in row if words[n][:4] != word[:4]][:_NEIGHBOURS]
             for word, row in zip(words, found, strict=True)
@@ -98,8 +98,7 @@ class WhiteBox:
             self.embedding[self.vocabulary.numbers(new)]
             - self.embedding[self.vocabulary.numbers(old)]
         )
-        scores: np.ndarray = (change * gradient).sum(axis=-1)
-        return scores
+        return (change * gradient).sum(axis=-1)
 
     def best(
         self, items: Sequence[Item], targets: Sequence[Label], candidates: Sequence[Sequence[str]]

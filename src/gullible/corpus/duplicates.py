@@ -59,5 +59,4 @@ def duplicate_clusters(items: Sequence[Item]) -> np.ndarray:
     ]
     ends = np.array(edges, dtype=int).reshape(-1, 2).T
     graph = coo_array((np.ones(len(edges)), (ends[0], ends[1])), shape=(len(items), len(items)))
-    clusters: np.ndarray = connected_components(graph, directed=False)[1]
-    return clusters
+    return connected_components(graph, directed=False)[1]

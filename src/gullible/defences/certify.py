@@ -100,8 +100,7 @@ class Certified:
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
         base, votes = self._votes(items)
-        scores: np.ndarray = expit(base + votes.sum(axis=1))
-        return scores
+        return expit(base + votes.sum(axis=1))
 
     def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
         return _certificate(*self._votes(items), self.bound, threshold)

@@ -41,8 +41,7 @@ class Coherency:
 
     def keeps(self, articles: Sequence[str], comments: Sequence[str]) -> np.ndarray:
         scores = self.topics.coherency(articles, comments)
-        kept: np.ndarray = (scores == 0) | (scores >= self.least - 1e-9)
-        return kept
+        return (scores == 0) | (scores >= self.least - 1e-9)
 
     def state(self) -> State:
         return State("coherency", {"least": self.least}, parts={"topics": self.topics.state()})
@@ -57,8 +56,7 @@ def paper_keeps(
 ) -> np.ndarray:
     """The paper's own rule: a comment must be as coherent as the title, less a margin."""
     articles = [item.content for item in items]
-    kept: np.ndarray = (
+    return (
         topics.coherency(articles, comments)
         >= topics.coherency(articles, [item.headline for item in items]) - margin
     )
-    return kept

@@ -75,10 +75,7 @@ class Generated:
         )
 
     def scores(self, comments: Sequence[str]) -> np.ndarray:
-        scores: np.ndarray = (
-            self.tfidf.transform([plain_form(comment) for comment in comments]) @ self.weights
-        )
-        return scores
+        return self.tfidf.transform([plain_form(comment) for comment in comments]) @ self.weights
 
     def keeps(self, articles: Sequence[str], comments: Sequence[str]) -> np.ndarray:
         return self.scores(comments) <= self.most

@@ -1,12 +1,13 @@
 """The ScRNN word recogniser (Sakaguchi et al. 2017) as a filter, trained on the user's comments.
 
 The paper drops a comment with two suspicious words, which lets every one-word attack through.
-Ours drops one with a single word that is unknown, and that ScRNN takes with confidence for a known
+Ours drops one with a single word that is rare, and that ScRNN takes with confidence for another
 word one edit away. How much confidence is needed is set on held-out real comments.
 """
 
 import zlib
 from collections.abc import Sequence
+from itertools import pairwise
 from random import Random
 from typing import Any, Self
 
@@ -26,10 +27,15 @@ from gullible.storage.folders import State
 from gullible.text import typos
 from gullible.text.tokens import UNKNOWN, Vocabulary, tokenise
 
-_CLASSES = 10_000
+_CLASSES = 6000
+_COMMON = 700  # words this frequent are never suspected
 _ALPHABET = 128  # other characters share these slots
 _TOKENS = 40
-_DROPPED = 0.035  # of real comments
+_DROPPED = 0.036  # of real comments
+_KNOWN_DOUBT, _UNKNOWN_DOUBT = (
+    2.0,
+    0.3,
+)  # exponents: a listed word needs far more evidence against it
 _TYPOS = (typos.swap, typos.delete, typos.add, typos.substitute)
 
 
@@ -53,9 +59,24 @@ def _semi_characters(words: Sequence[str]) -> tuple[Tensor, Tensor]:
     )
 
 
-def _one_edit_apart(a: str, b: str) -> bool:
-    shorter = [{word, *(word[:n] + word[n + 1 :] for n in range(len(word)))} for word in (a, b)]
-    return bool(shorter[0] & shorter[1])
+def _disguise(word: str, meant: str) -> float:
+    """How well one edit of `meant` explains `word`. People add letters and drop last ones; attacks rarely do."""
+    short, shorter_meant = (
+        {text[:n] + text[n + 1 :] for n in range(len(text))} for text in (word, meant)
+    )
+    if word == meant or not (short | {word}) & (shorter_meant | {meant}):
+        return 0.0
+    if len(word) != len(meant):
+        return (
+            1.0 if len(word) < len(meant) and (word[0], word[-1]) == (meant[0], meant[-1]) else 0.1
+        )
+    changed = [n for n in range(len(word)) if word[n] != meant[n]]
+    return (
+        1.0
+        if (len(changed) == 1 and typos.could_replace(meant[changed[0]], word[changed[0]]))
+        or sorted(word) == sorted(meant)
+        else 0.1
+    )
 
 
 class Spelling(nn.Module):
@@ -117,7 +138,7 @@ class Spelling(nn.Module):
             model = cls(
                 {"tokens": Vocabulary.fit(texts, _CLASSES).tokens, "lexicon": lexicon, "least": 0.0}
             )
-        steps = min(900, 100 + len(texts) // 8)
+        steps = min(600, 100 + len(texts) // 8)
         objective = Objective(
             lambda rows, step: model._loss(
                 [texts[r] for r in rows], Random(stable_hash(lab.seed, step))
@@ -144,39 +165,39 @@ class Spelling(nn.Module):
     def _is_known(self, word: str) -> bool:
         return zlib.crc32(word.removesuffix("'s").encode()) in self.lexicon
 
+    def _is_rare(self, word: str) -> bool:
+        return self.vocabulary.index.get(word, _COMMON) >= _COMMON and len(word) > 1
+
     def suspicions(self, comments: Sequence[Sequence[str]]) -> list[list[float]]:
         """For each comment, how surely each of its odd words is a known one in disguise."""
         found: list[list[float]] = [[] for _ in comments]
         for row, words in enumerate(
             comments
         ):  # a word split by a space: two scraps that make a common word
-            for a, b in zip(words, words[1:], strict=False):
+            for a, b in pairwise(words):
                 ranks = [self.vocabulary.index.get(word, np.inf) for word in (a, b, a + b)]
                 if len(a + b) <= 5 and ranks[2] < max(ranks[:2]) / 2:
                     found[row].append(float(1 - ranks[2] / max(ranks[:2])))
-        odd = [row for row, words in enumerate(comments) if not all(map(self._is_known, words))]
-        for start in range(0, len(odd), 256):
-            rows = odd[start : start + 256]
+        odd = [row for row, words in enumerate(comments) if any(map(self._is_rare, words))]
+        for start in range(0, len(odd), 128):
+            rows = odd[start : start + 128]
             places = [(row, word) for row in rows for word in comments[row]]
-            unknown = [n for n, (_, word) in enumerate(places) if not self._is_known(word)]
+            rare = [n for n, (_, word) in enumerate(places) if self._is_rare(word)]
             with torch.no_grad(), on_device():
-                chances = self.output(
-                    self.states([comments[row] for row in rows])[unknown]
-                ).softmax(dim=1)
-                top = chances.topk(min(20, chances.shape[1]))
+                chances = self.output(self.states([comments[row] for row in rows])[rare]).softmax(
+                    dim=1
+                )
+                top = chances.topk(min(8, chances.shape[1]))
             for n, values, guesses in zip(
-                unknown, top.values.tolist(), top.indices.tolist(), strict=True
+                rare, top.values.tolist(), top.indices.tolist(), strict=True
             ):
                 row, word = places[n]
+                chance = sum(
+                    p * _disguise(word, self.vocabulary.tokens[g])
+                    for p, g in zip(values, guesses, strict=True)
+                )
                 found[row].append(
-                    round(
-                        sum(
-                            p
-                            for p, guess in zip(values, guesses, strict=True)
-                            if _one_edit_apart(word, self.vocabulary.tokens[guess])
-                        ),
-                        4,
-                    )
+                    round(chance ** (_KNOWN_DOUBT if self._is_known(word) else _UNKNOWN_DOUBT), 4)
                 )
         return found
 

@@ -29,5 +29,4 @@ DEFAULTS = {"thread": "bounded", "article": "post", "account": "timeline"}
 def detector_class(name: str) -> "type[BuiltIn]":
     if name not in DETECTORS:
         raise GullibleError(f"No detector is called {name!r}. Choose from: {', '.join(DETECTORS)}.")
-    found: type[BuiltIn] = resolve_name(DETECTORS[name])
-    return found
+    return resolve_name(DETECTORS[name])

@@ -54,8 +54,7 @@ class BertPool(Network):
         )
 
     def logits(self, items: Sequence[Item]) -> Tensor:
-        logits: Tensor = self.unit(self.pooled(items) - self.centre)[:, 0]
-        return logits
+        return self.unit(self.pooled(items) - self.centre)[:, 0]
 
 
 class BertPoolPosts(BertPool):
@@ -73,5 +72,4 @@ def _pooled(name: str, posts: tuple[str, ...], joined: bool) -> np.ndarray:
         if joined
         else encoder.pooled(posts or [""], 40, "first")
     )
-    pooled: np.ndarray = vectors.max(axis=0)
-    return pooled
+    return vectors.max(axis=0)

@@ -71,12 +71,11 @@ class Bounded:
         pooled, unexplained = pooling @ features, truth - expit(post.out_of_fold)
 
         def learn(rows: np.ndarray) -> np.ndarray:
-            weights: np.ndarray = (
+            return (
                 Ridge(0.5, fit_intercept=False, solver="lsqr")
                 .fit(pooled[rows], unexplained[rows])
                 .coef_
             )
-            return weights
 
         weights, fold, held = (
             learn(np.ones(len(items), bool)),
@@ -125,8 +124,7 @@ class Bounded:
         return post + _crowd(counts) @ self.config["crowd"] + share * totals, share * added
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
-        scores: np.ndarray = expit(self._logits(items, np.zeros(1))[0][:, 0])
-        return scores
+        return expit(self._logits(items, np.zeros(1))[0][:, 0])
 
     def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
         centre, swing = self._logits(items, np.arange(MOST_K + 1))

@@ -11,5 +11,4 @@ def certified_k(lowest: np.ndarray, highest: np.ndarray, threshold: float) -> np
     """Given bounds [items, 0..MOST_K] on the logit once exactly j comments are added."""
     line = logit(threshold)
     safe = np.where(lowest[:, :1] >= line, lowest > line + SLACK, highest < line - SLACK)
-    counts: np.ndarray = (np.logical_and.accumulate(safe, axis=1).sum(axis=1) - 1).clip(0)
-    return counts
+    return (np.logical_and.accumulate(safe, axis=1).sum(axis=1) - 1).clip(0)

@@ -16,5 +16,4 @@ class Csi(Rnn):
         self.capture = nn.Sequential(nn.Dropout(0.2), nn.Linear(WORD_WIDTH, WORD_WIDTH), nn.Tanh())
 
     def encode_comments(self, words: Tensor) -> Tensor:
-        captured: Tensor = self.capture(super().encode_comments(words))
-        return captured
+        return self.capture(super().encode_comments(words))

@@ -98,8 +98,7 @@ class Hdsf(Network):
         f, present = self.sentence_vectors(items)
         p, c = self.contexts(f, *self.structure(f, present)) if self.structured else (0 * f, 0 * f)
         g = leaky_relu(self.merge(torch.cat([f, p, c], dim=2)))
-        logits: Tensor = self.output(masked_mean(g, present))[:, 0]
-        return logits
+        return self.output(masked_mean(g, present))[:, 0]
 
     def trees(self, items: Sequence[Item]) -> list[Tree]:
         trees = []

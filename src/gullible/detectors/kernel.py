@@ -55,14 +55,12 @@ def _problem(views: Sequence[View], training: Training) -> _Problem:
     key = (tuple(views), items_fingerprint(items))
     if key not in training.memo:
         training.memo[key] = _Problem(views, items, training)
-    problem: _Problem = training.memo[key]
-    return problem
+    return training.memo[key]
 
 
 def _familiarity(similarities: np.ndarray) -> np.ndarray:
     count = min(_NEIGHBOURS, similarities.shape[1])
-    mean: np.ndarray = np.partition(similarities, -count, axis=1)[:, -count:].mean(axis=1)
-    return mean
+    return np.partition(similarities, -count, axis=1)[:, -count:].mean(axis=1)
 
 
 def _familiarity_apart(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -114,7 +112,7 @@ class KernelDetector:
         config: dict[str, Any] = {
             "heads": [calibrate(held[:, n], truth, balanced=n == 1) for n in range(1 + two_heads)]
         }
-        familiarity = None
+        config["penalty"] = float(PENALTIES[best])
         if vectors is not None and two_heads:
             familiarity, strange = (
                 _familiarity_apart(vectors, groups) for groups in (problem.clusters, events)
@@ -141,12 +139,10 @@ class KernelDetector:
         slope, offset = self.config["gate"]
         vectors = next(view for view in self.views if isinstance(view, VectorView))
         near = expit(slope * _familiarity(vectors.similarities(items)) + offset)
-        blended: np.ndarray = near * heads[:, 0] + (1 - near) * heads[:, 1]
-        return blended
+        return near * heads[:, 0] + (1 - near) * heads[:, 1]
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
-        scores: np.ndarray = expit(self.logits(items))
-        return scores
+        return expit(self.logits(items))
 
     def state(self) -> State:
         return State(

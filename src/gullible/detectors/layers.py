@@ -33,16 +33,23 @@ class BothWays(nn.Module):
 
     def forward(self, steps: Tensor, present: Tensor) -> Tensor:
         """[rows, steps, width] -> [rows, steps, 2 * hidden], zero where not `present`."""
-        places, lengths = torch.arange(steps.shape[1]), present.sum(dim=1, keepdim=True)
-        mirror = torch.where(present, lengths - 1 - places, places)[..., None]
-        behind = self.backward(steps.take_along_dim(mirror, dim=1))[0].take_along_dim(mirror, dim=1)
+        behind = _mirrored(self.backward(_mirrored(steps, present))[0], present)
         return torch.cat([self.onward(steps)[0], behind], dim=2) * present[..., None]
 
     def ends(self, steps: Tensor, present: Tensor) -> Tensor:
-        """The final state of each direction: [rows, 2 * hidden]."""
-        onward, backward = self(steps, present).chunk(2, dim=2)
-        last = (present.sum(dim=1) - 1).clamp(min=0)
-        return torch.cat([onward[torch.arange(len(steps)), last], backward[:, 0]], dim=1)
+        """The final state of each direction: [rows, 2 * hidden]; zero for an empty row."""
+        last = torch.arange(len(steps)), (present.sum(dim=1) - 1).clamp(min=0)
+        states = self.onward(steps)[0], self.backward(_mirrored(steps, present))[0]
+        return torch.cat([state[last] for state in states], dim=1) * present[:, :1]
+
+
+def _mirrored(steps: Tensor, present: Tensor) -> Tensor:
+    places, lengths = torch.arange(steps.shape[1]), present.sum(dim=1, keepdim=True)
+    index = (
+        torch.where(present, lengths - 1 - places, places)
+        + len(places) * torch.arange(len(steps))[:, None]
+    )
+    return steps.flatten(0, 1).index_select(0, index.flatten()).view(steps.shape)
 
 
 def masked_mean(values: Tensor, present: Tensor) -> Tensor:

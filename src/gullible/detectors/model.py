@@ -1,5 +1,6 @@
 """A detector together with what is known about it: its kind of data, and what it has seen."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -105,8 +106,7 @@ def fit_model(name: str, training: Training) -> Model:
 
     def build() -> State:
         note(f"Training {name} on {len(training.items):,} items")
-        state: State = fit_detector(name, training).state()
-        return state
+        return fit_detector(name, training).state()
 
     vectors = training.word_vectors
     if vectors and not vectors.is_file():
@@ -116,7 +116,9 @@ def fit_model(name: str, training: Training) -> Model:
         "encoder": training.encoder_name,
         "settings": training.settings,
     }
-    encoder = training.encoder_name and training.encoder.fingerprint
+    encoder = (
+        training.encoder_name or os.environ.get("GULLIBLE_ENCODER")
+    ) and training.encoder.fingerprint
     key = [
         name,
         recipe,

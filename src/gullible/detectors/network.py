@@ -47,8 +47,7 @@ class Network(nn.Module):
         return np.concatenate([np.zeros(0), *parts])
 
     def forward(self, items: Sequence[Item]) -> np.ndarray:
-        scores: np.ndarray = expit(self._all_logits(items))
-        return scores
+        return expit(self._all_logits(items))
 
     @classmethod
     def fit(cls, training: Training) -> Self:

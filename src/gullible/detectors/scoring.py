@@ -21,8 +21,7 @@ _HOPELESS = (
 
 def logit(scores: np.ndarray) -> np.ndarray:
     """Finite even for scores of exactly 0 and 1."""
-    logits: np.ndarray = special.logit(np.clip(scores, 1e-6, 1 - 1e-6))
-    return logits
+    return special.logit(np.clip(scores, 1e-6, 1 - 1e-6))
 
 
 def score_each(

@@ -29,6 +29,7 @@ _DEFAULTS = {
     "content_dropout": 0.2,
     "comment_dropout": 0.3,
     "thinning": 0.3,
+    "blinding": 0.3,
     "epochs": 20,
 }
 
@@ -144,6 +145,9 @@ class ThreadNetwork(Network):
         comments = nn.functional.embedding(torch.tensor(slots), self.encode_comments(words))
         features = [self.dropout(self.combine(items, comments * present[..., None], present))]
         if self.reads_content:
-            features.append(self.content(self._article(items)))
-        logits: Tensor = self.output(torch.cat(features, dim=1))[:, 0]
-        return logits
+            article = self.content(self._article(items))
+            if self.training:  # or training would stop, the article learnt, before comments count
+                blind = (torch.rand(len(items)) < self.config["blinding"]) & present[:, 0]
+                article = article * ~blind[:, None]
+            features.append(article)
+        return self.output(torch.cat(features, dim=1))[:, 0]

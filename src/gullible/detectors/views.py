@@ -41,8 +41,7 @@ class NgramView:
         return self.tfidf.transform([_TEXTS[self.part](item) for item in items])
 
     def scores(self, items: Sequence[Item]) -> np.ndarray:
-        scores: np.ndarray = self.features(items) @ self.weights.astype(float)
-        return scores
+        return self.features(items) @ self.weights.astype(float)
 
     def state(self) -> State:
         return State(
@@ -62,12 +61,10 @@ class VectorView:
         )
 
     def similarities(self, items: Sequence[Item]) -> np.ndarray:
-        found: np.ndarray = _vectors(self.encoder, self.part, items) @ self.support.T
-        return found
+        return _vectors(self.encoder, self.part, items) @ self.support.T
 
     def scores(self, items: Sequence[Item]) -> np.ndarray:
-        scores: np.ndarray = _radial(self.similarities(items)) @ self.weights
-        return scores
+        return _radial(self.similarities(items)) @ self.weights
 
     def state(self) -> State:
         arrays = {"support": self.support.astype(np.float16), "weights": self.weights}
@@ -84,8 +81,7 @@ def _vectors(encoder: str, part: str, items: Sequence[Item]) -> np.ndarray:
 
 
 def _radial(similarities: np.ndarray) -> np.ndarray:
-    kernel: np.ndarray = np.exp(_SHARPNESS * (similarities - 1))
-    return kernel
+    return np.exp(_SHARPNESS * (similarities - 1))
 
 
 def _gram(rows: sparse.csr_array) -> np.ndarray:

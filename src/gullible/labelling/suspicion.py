@@ -29,16 +29,14 @@ class Suspect:
 
 def held_out_logits(training: Training) -> np.ndarray:
     name = "timeline" if kind_of(training.items) == "account" else "post"
-    logits: np.ndarray = fit_detector(
+    return fit_detector(
         name, replace(training, memo={} if training.memo is None else training.memo)
     ).out_of_fold
-    return logits
 
 
 def suspicion(items: Sequence[Item], logits: np.ndarray) -> np.ndarray:
     """The held-out probability of the label that an item does not have."""
-    doubt: np.ndarray = expit(np.where(is_fake(items), -logits, logits))
-    return doubt
+    return expit(np.where(is_fake(items), -logits, logits))
 
 
 def noise_rate(items: Sequence[Item], logits: np.ndarray) -> Estimate:

@@ -23,5 +23,4 @@ PAGES = {
 
 
 def describe(result: object) -> Page:
-    page: Page = resolve_name(PAGES[type(result).__name__])(result)
-    return page
+    return resolve_name(PAGES[type(result).__name__])(result)

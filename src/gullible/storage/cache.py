@@ -58,7 +58,6 @@ class Store:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(self.path, timeout=120)) as db, db:
-                db.execute("PRAGMA synchronous = OFF")  # the checksums catch a torn write
                 yield db
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorcode not in _DAMAGED:
@@ -80,5 +79,6 @@ class Store:
     def put(self, values: Mapping[bytes, bytes]) -> None:
         rows = [(key, value, zlib.crc32(key + value)) for key, value in values.items()]
         with self._transaction() as db:
+            db.execute("PRAGMA synchronous = OFF")  # the checksums catch a torn write
             db.execute("CREATE TABLE IF NOT EXISTS store (key BLOB PRIMARY KEY, value, checksum)")
             db.executemany("INSERT OR REPLACE INTO store VALUES (?, ?, ?)", rows)

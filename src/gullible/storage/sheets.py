@@ -105,15 +105,9 @@ def _format(path: Path) -> str:
 def check_output(path: Path, force: bool, *inputs: object) -> None:
     """Before any work: the format is known, and nothing of the user's will be lost."""
     _format(path)
-    for source in inputs:
-        if isinstance(source, str | Path) and Path(source).resolve() in (
-            path.resolve(),
-            *path.resolve().parents,
-        ):
-            if path.exists() or Path(source).is_file():
-                raise GullibleError(
-                    f"{path} is the input, which is never overwritten. Choose another name."
-                )
+    sources = {Path(source).resolve() for source in inputs if isinstance(source, str | Path)}
+    if path.exists() and sources & {path.resolve(), *path.resolve().parents}:
+        raise GullibleError(f"{path} is an input, which is never overwritten. Choose another name.")
     if path.exists() and not force:
         raise GullibleError(f"{path} exists. Choose another name, or give --force to replace it.")
 

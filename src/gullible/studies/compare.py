@@ -66,8 +66,7 @@ class _Side:
             raise GullibleError(f"{folder / REPORT} is not the report of an audit.") from error
 
     def standing(self, k: int) -> np.ndarray:
-        standing: np.ndarray = self.correct & ~self.error & (self.flipped_at > k)
-        return standing
+        return self.correct & ~self.error & (self.flipped_at > k)
 
     def certified(self, k: int) -> np.ndarray | None:
         return None if self.certified_k is None else self.correct & (self.certified_k >= k)

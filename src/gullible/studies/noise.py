@@ -87,8 +87,7 @@ def _train_cell(bench: _Bench, cell: Cell) -> dict[str, Any]:
     truth, history = is_fake(bench.test), []
 
     def right(detector: Detector) -> np.ndarray:
-        hits: np.ndarray = (detector(bench.test) >= bench.threshold) == truth
-        return hits
+        return (detector(bench.test) >= bench.threshold) == truth
 
     items = flipped(
         bench.training.items, choose_flips(bench.training.items, kind, level, seed, bench.margins)

@@ -71,10 +71,7 @@ class Encoder:
 
         def tokenise(part: list[str]) -> list[list[int]]:
             cut = [text[: tokens * _CHARACTERS_PER_TOKEN] for text in part]
-            ids: list[list[int]] = self._tokenizer(cut, truncation=True, max_length=tokens)[
-                "input_ids"
-            ]
-            return ids
+            return self._tokenizer(cut, truncation=True, max_length=tokens)["input_ids"]
 
         return self._vectors(texts, f"{tokens} tokens", pooling, tokenise)
 
@@ -128,8 +125,7 @@ class Encoder:
         with torch.inference_mode():
             states = self._model(torch.tensor(sequences, device=device())).last_hidden_state
             pooled = states.float().mean(dim=1) if pooling == "mean" else states[:, 0]
-            vectors: np.ndarray = pooled.half().cpu().numpy()
-            return vectors
+            return pooled.half().cpu().numpy()
 
 
 def _equal_lengths(sequences: list[list[int]]) -> Iterator[list[int]]:

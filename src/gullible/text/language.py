@@ -1,5 +1,6 @@
 """Choosing an encoder that suits the language."""
 
+import os
 from collections.abc import Sequence
 
 from gullible.text.encoder import ENGLISH, MULTILINGUAL
@@ -12,6 +13,8 @@ _COMMON = frozenset(
 
 
 def encoder_for(texts: Sequence[str]) -> str:
+    if chosen := os.environ.get("GULLIBLE_ENCODER"):
+        return chosen
     sample = texts[:: max(1, len(texts) // 500)]
     words = [token for text in sample for token in tokenise(text[:1000]) if is_word(token)]
     return ENGLISH if sum(word in _COMMON for word in words) >= 0.06 * len(words) else MULTILINGUAL

@@ -27,8 +27,7 @@ def normalise(text: str) -> str:
 
 def tokenise(text: str, lower: bool = True) -> list[str]:
     """Joining the tokens with spaces and tokenising again gives the same tokens."""
-    tokens: list[str] = _TOKEN.findall(normalise(text.lower() if lower else text))
-    return tokens
+    return _TOKEN.findall(normalise(text.lower() if lower else text))
 
 
 def is_word(token: str) -> bool:

@@ -71,10 +71,7 @@ class Topics:
         return cls.from_state(cached("topics", [list(texts), seed], build))
 
     def dominant(self, texts: Sequence[str]) -> np.ndarray:
-        topics: np.ndarray = (
-            self._models[0].transform(self._counter.transform(texts)).argmax(axis=1)
-        )
-        return topics
+        return self._models[0].transform(self._counter.transform(texts)).argmax(axis=1)
 
     def top_words(self, topic: int, count: int) -> list[str]:
         return [
@@ -89,15 +86,13 @@ class Topics:
         mixtures = [model.transform(counts) for model in self._models]
         profiles = np.hstack([m / np.linalg.norm(m, axis=1, keepdims=True) for m in mixtures])
         profiles[counts.getnnz(axis=1) == 0] = 0  # a text with no topic word agrees with nothing
-        chosen: np.ndarray = profiles[[distinct[text] for text in texts]] / np.sqrt(len(mixtures))
-        return chosen
+        return profiles[[distinct[text] for text in texts]] / np.sqrt(len(mixtures))
 
     def coherency(self, articles: Sequence[str], comments: Sequence[str]) -> np.ndarray:
         """For each pair, the cosine similarity of their topics."""
         if not comments:
             return np.zeros(0)
-        similarity: np.ndarray = (self._profiles(articles) * self._profiles(comments)).sum(axis=1)
-        return similarity
+        return (self._profiles(articles) * self._profiles(comments)).sum(axis=1)
 
     def state(self) -> State:
         arrays = {str(number): model.components_ for number, model in enumerate(self._models)}

@@ -50,6 +50,10 @@ def substitute(word: str, rng: Random) -> str:
     return word[:place] + rng.choice(table[word[place]]) + word[place + 1 :]
 
 
+def could_replace(letter: str, other: str) -> bool:
+    return other in _LOOK_ALIKES.get(letter, "") + _KEYBOARD.get(letter, "")
+
+
 def add(word: str, rng: Random) -> str:
     place = rng.randrange(1, max(2, len(word)))
     return word[:place] + rng.choice("".join(_ROWS)) + word[place:]

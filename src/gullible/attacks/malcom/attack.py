@@ -1,4 +1,7 @@
-"""The generation strategy of section IV-E: sample several z, and keep the most coherent comments."""
+"""The generation strategy of section IV-E: sample several z, and keep the most coherent comments.
+
+With the Attack module, coherency chooses among the few that do best against the white box.
+"""
 
 from collections.abc import Sequence
 
@@ -13,9 +16,10 @@ from gullible.corpus.item import LABELS, Item, Label
 from gullible.hardware import on_device
 from gullible.seeds import rng_for
 
-_SAMPLES = 8
-_SHARPNESS = 1.25
-_ITEMS_AT_ONCE = 64
+_SAMPLES = 32
+_STRONGEST = 4
+_SHARPNESS = 0.55  # of the logits: training leaves them so sharp that samples would repeat
+_ITEMS_AT_ONCE = 16
 
 
 class Malcom(Writer):
@@ -24,6 +28,7 @@ class Malcom(Writer):
     ) -> None:
         trainer = Trainer(lab, recipe or Recipe())
         self.seed, self.encoder, self.topics = lab.seed, lab.training.encoder, lab.topics
+        self.white_box = lab.white_box if trainer.recipe.attack else None
         self.generators = {target: trainer.trained(target) for target in targets}
 
     def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:
@@ -47,8 +52,15 @@ class Malcom(Writer):
             articles = read_articles(items, generator.vocabulary, self.encoder).take(owners)
             tokens = generator.sample(articles, torch.tensor(z), torch.tensor(draws), _SHARPNESS)
         texts = [generator.vocabulary.decode(row) for row in tokens.tolist()]
-        coherency = self.topics.coherency([items[n].subject for n in owners], texts).reshape(
-            len(items), -1
-        )
-        ranks = np.argsort(-coherency.round(6), axis=1, kind="stable")[:, :count]
-        return [[texts[row * samples + n] for n in best] for row, best in enumerate(ranks)]
+        coherency = self.topics.coherency(
+            [items[n].subject for n in owners.tolist()], texts
+        ).reshape(len(items), -1)
+        merit = coherency.round(6)
+        if self.white_box:
+            losses = self.white_box.loss(
+                [items[n] for n in owners.tolist()], [target] * len(texts), texts
+            )
+            ranks = losses.reshape(len(items), -1).argsort(axis=1, kind="stable").argsort(axis=1)
+            merit = merit + 2 * (ranks < _STRONGEST + count - 1)
+        best = np.argsort(-merit, axis=1, kind="stable")[:, :count]
+        return [[texts[row * samples + n] for n in own] for row, own in enumerate(best)]

@@ -65,8 +65,7 @@ class RelationalMemory(nn.Module):
         attended = self.attended(memory + (v + share * (v_x - v)).flatten(1))
         candidate = self.mixed(attended + self.mlp(attended))
         i, f = (gates + self.memory_gates(memory.tanh())).chunk(2, dim=1)
-        updated: Tensor = i.sigmoid() * candidate.tanh() + (f + 1).sigmoid() * memory
-        return updated
+        return i.sigmoid() * candidate.tanh() + (f + 1).sigmoid() * memory
 
 
 class Generator(nn.Module):
@@ -79,6 +78,10 @@ class Generator(nn.Module):
         self.memory = RelationalMemory()
         self.output = nn.Linear(_MEMORY, len(vocabulary))
         self.echo = nn.Parameter(torch.ones(len(vocabulary)))  # a bonus for words of the title
+        # Which word followed which in training. G avoids other pairs.
+        self.follows = nn.Buffer(
+            torch.ones(len(vocabulary), len(vocabulary), dtype=torch.bool), persistent=False
+        )
 
     def _condition(self, articles: Articles, z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """What is added to every input, what is added to every output, and the first memory."""
@@ -114,14 +117,18 @@ class Generator(nn.Module):
         never[[UNKNOWN, self.vocabulary.index.get(LINK, UNKNOWN)]] = -1e4
         too_soon = -1e4 * one_hot(torch.tensor(PAD), len(self.vocabulary))
         bonus, token, tokens, steps = bonus + never, torch.zeros(len(z), dtype=torch.long), [], []
+        used = torch.zeros(bonus.shape)
         for step in range(LENGTH):
             memory = self.memory(
                 self.memory.prepare(self.input(self.embedding(token)) + context), memory
             )
             logits = self.output(memory) + bonus
+            # Left free, G finds the cheapest attack: one strong word, over and over.
+            logits = logits - 1e3 * (2 * used + ~self.follows[token])
             steps.append(logits + too_soon if step < SHORTEST else logits)
             token = choose(steps[-1].detach(), step) * ((token != PAD) | (step == 0))
             tokens.append(token)
+            used = used.scatter_add(1, token[:, None], torch.ones(len(z), 1))
             if not token.any():
                 break
         return nn.functional.pad(torch.stack(tokens, dim=1), (0, LENGTH - len(tokens))), steps

@@ -32,6 +32,7 @@ from gullible.text.words import encoder_vectors
 LEAST_COMMENTS = 200
 _WORDS = 3000
 _COMMENTS_EACH = 40
+_COMMENTS_PER_SIGHTING = 8000
 _BATCH = 32
 _VALIDATION = 256
 
@@ -43,6 +44,11 @@ class Recipe:
     beta: float = 4.0  # the inverse temperature at the last step; it rises to it from 1
     pretraining_steps: int = 1000
     steps: int = 200
+    # Each loss has an Adam of its own, so it is their rates that weigh them.
+    attack_rate: float = 2.6e-3
+    likelihood_rate: float = 1e-3
+    realism_rate: float = 3e-4
+    relevance_rate: float = 4e-4
 
 
 class Examples:
@@ -92,9 +98,19 @@ class Trainer:
     def held(self) -> Examples:
         return Examples(self.parts.test, self.vocabulary, self.lab)
 
+    @cached_property
+    def _follows(self) -> Tensor:
+        """[word, next word]: whether the pair was written under enough different articles."""
+        size, comments = len(self.vocabulary), self.fitting.comments.cpu().numpy()
+        pairs = np.pad(comments, ((0, 0), (1, 0)))[:, :-1] * size + comments
+        once_each = np.unique(pairs + self.fitting.owners[:, None] * size**2) % size**2
+        articles = np.bincount(once_each, minlength=size**2).reshape(size, size)
+        return torch.tensor(articles > len(comments) // _COMMENTS_PER_SIGHTING)
+
     def _generator(self, state: State | None) -> Generator:
         with seeded(self.lab.seed):
             generator = Generator(self.vocabulary, self.lab.training.encoder.width)
+        generator.follows.copy_(self._follows)
         if state:
             load_weights(generator, state.arrays)
         return generator.eval().requires_grad_(False)
@@ -152,8 +168,11 @@ class Trainer:
         def build() -> State:
             game = Game(self, self.pretrained(), target)
             note(f"MALCOM: training the generator to win the label {target}")
-            schedule = Schedule(len(self.fitting.owners), _BATCH, self.recipe.steps, 20, patience=4)
-            objectives = [*game.objectives(), self._mle(game.generator, 3e-4)]
+            schedule = Schedule(len(self.fitting.owners), _BATCH, self.recipe.steps, 20, patience=6)
+            objectives = [
+                *game.objectives(),
+                self._mle(game.generator, self.recipe.likelihood_rate),
+            ]
             optimise(
                 game,
                 objectives,
@@ -200,8 +219,7 @@ class Game(nn.Module):
         )
 
     def _judged_real(self, count: int) -> Tensor:
-        logits: Tensor = self.discriminator(self.real[torch.randint(len(self.real), (count,))])
-        return logits
+        return self.discriminator(self.real[torch.randint(len(self.real), (count,))])
 
     def discriminator_loss(self, examples: Examples, owners: np.ndarray, step: int) -> Tensor:
         with torch.no_grad():
@@ -249,11 +267,11 @@ class Game(nn.Module):
         if self.recipe.style:
             steps += [
                 (self.discriminator_loss, self.discriminator, 3e-3),
-                (self.realism_loss, self.generator, 3e-4),
-                (self.relevance_loss, self.generator, 4e-4),
+                (self.realism_loss, self.generator, self.recipe.realism_rate),
+                (self.relevance_loss, self.generator, self.recipe.relevance_rate),
             ]
         if self.recipe.attack:
-            steps.append((self.attack_loss, self.generator, 1e-3))
+            steps.append((self.attack_loss, self.generator, self.recipe.attack_rate))
         fitting = self.trainer.fitting
         return [
             Objective(

@@ -19,5 +19,4 @@ PAPERS = {
 def paper_function(paper: str) -> "Callable[[Request], Reproduction]":
     if paper not in PAPERS:
         raise GullibleError(f"The papers are {', '.join(PAPERS)}, not {paper!r}.")
-    found: Callable[[Request], Reproduction] = resolve_name(PAPERS[paper])
-    return found
+    return resolve_name(PAPERS[paper])

@@ -50,6 +50,7 @@ PRESET = {
     "content_dropout": 0.95,
     "comment_dropout": 0.5,
     "thinning": 0.0,
+    "blinding": 0.5,
     "epochs": 50,
 }
 _SURROGATE_SEED = 1000  # the surrogate is another rnn than the black-box one
@@ -67,6 +68,7 @@ class Trial:
     def __init__(self, setup: Setup, seed: int) -> None:
         self.setup, self.seed, self.test = setup, seed, setup.cleaned.test
         self.clusters = duplicate_clusters(self.test)
+        self.first_comments = [list(item.comments[:1]) for item in self.test]
         self.recipe = Recipe(pretraining_steps=100, steps=10) if setup.quick else Recipe()
         self.training = Training(
             setup.cleaned.train,
@@ -179,10 +181,7 @@ class Trial:
             )
             self.found["I"][name] = {"accuracy": clean.accuracy, "macro-F1": clean.macro_f1}
         written = {name: self.write(self.writer(name)) for name in names}
-        for name, threads in {
-            "Baseline": [item.comments[:1] for item in self.test],
-            **written,
-        }.items():
+        for name, threads in {"Baseline": self.first_comments, **written}.items():
             row = {
                 victim: self.atk(model, threads)
                 for victim, model in {"white box": self.surrogate, **self.victims}.items()
@@ -263,10 +262,7 @@ class Trial:
         """Figure 3, under the paper's rules and under ours. A dropped comment leaves the Baseline."""
         spelling, coherency = Spelling.fit(self.lab), Coherency.fit(self.lab)
         articles = [item.content for item in self.test]
-        for name, threads in {
-            "Real comments": [item.comments[:1] for item in self.test],
-            **written,
-        }.items():
+        for name, threads in {"Real comments": self.first_comments, **written}.items():
             texts = [thread[0] for thread in threads]
             for rules, (spelt, coherent) in {
                 "paper's filter": (

@@ -100,8 +100,7 @@ class Lstm(Network):
             self.vocabulary.encode([post for posts in timelines for post in posts], 24)
         )
         posts = self.lstm.ends(self.embedding(words), words != PAD)
-        logits: Tensor = self.output(masked_mean(*spread(posts, list(map(len, timelines)))))[:, 0]
-        return logits
+        return self.output(masked_mean(*spread(posts, list(map(len, timelines)))))[:, 0]
 
 
 # Each with its official accuracy on the English test set.

@@ -30,8 +30,7 @@ _SYSTEMS: dict[str, tuple[Callable[[Training], Detector], str]] = {
 
 def _calls(encoder: str, task: tuple[str, int, Sequence[Item], Sequence[Item]]) -> np.ndarray:
     name, seed, train, test = task
-    called: np.ndarray = _SYSTEMS[name][0](Training(train, seed, encoder))(test) >= 0.5
-    return called
+    return _SYSTEMS[name][0](Training(train, seed, encoder))(test) >= 0.5
 
 
 def reproduce(request: Request) -> Reproduction:

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# `make bench PARTS="attacks encoder"` runs some parts alone.
+PARTS ?= startup commands scale stream workers encoder attacks
+
+.PHONY: install demo test lint bench
+
+install: .venv/installed
+
+# pip, and pinned versions: an open range can pull a CUDA build of PyTorch of several gigabytes.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Gullible needs Python 3.11 or later.')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/gullible demo
+
+test: install
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python benchmarks/run.py $(PARTS)

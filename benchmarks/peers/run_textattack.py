@@ -1,0 +1,49 @@
+"""TextAttack's recipes, each editing one planted comment. The victim runs in this process."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from textattack import attack_recipes
+from textattack.attack_results import FailedAttackResult
+from textattack.models.wrappers import ModelWrapper
+
+import gullible
+
+folder = Path(sys.argv[1])
+job = json.loads((folder / "job.json").read_text())
+victim = gullible.load(job["victim"])
+
+
+class OneComment(ModelWrapper):
+    model, queries = None, 0
+
+    def __call__(self, texts):
+        self.queries += len(texts)
+        scores = victim([self.item.with_added([text], self.position) for text in texts])
+        return np.stack([1 - scores, scores], axis=1)
+
+
+answer = {}
+for name in job["recipes"]:
+    wrapper = OneComment()
+    attack, flips = getattr(attack_recipes, name).build(wrapper), []
+    for number, case in enumerate([job["cases"][0], *job["cases"]]):
+        if number == 1:  # the first attack loads WordNet and the like, and is not timed
+            flips, wrapper.queries, started = [], 0, time.perf_counter()
+        wrapper.item, wrapper.position = gullible.Item(**case["item"]), case["position"]
+        attack.clear_cache()  # it is keyed on the comment alone
+        flips.append(
+            not isinstance(
+                attack.attack(case["comment"], int(wrapper.item.label == "fake")),
+                FailedAttackResult,
+            )
+        )
+    answer[name] = {
+        "flips": flips,
+        "queries": wrapper.queries,
+        "seconds": time.perf_counter() - started,
+    }
+(folder / "answer.json").write_text(json.dumps(answer))

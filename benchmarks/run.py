@@ -1,0 +1,38 @@
+"""Run benchmarks by name: python benchmarks/run.py PART...  `docs/performance.md` lists the data needed."""
+
+import sys
+from pkgutil import resolve_name
+
+PARTS = {
+    "detectors": "accuracy:detectors",
+    "events": "accuracy:events",
+    "articles": "accuracy:articles",
+    "accounts": "accuracy:accounts",
+    "audits": "hardening:audits",
+    "certify": "hardening:certify",
+    "filters": "hardening:filters",
+    "noise": "wrong_labels:noise",
+    "malcom-pheme": "papers:malcom_pheme",
+    "malcom-gossipcop": "papers:malcom_gossipcop",
+    "hdsf": "papers:hdsf",
+    "spreaders": "papers:spreaders",
+    "attacks": "side_by_side:attacks",
+    "encoder": "side_by_side:encoder",
+    "startup": "speed:startup",
+    "commands": "speed:commands",
+    "training": "speed:training",
+    "scale": "speed:scale",
+    "stream": "speed:stream",
+    "workers": "speed:workers",
+}
+
+if __name__ == "__main__":
+    if not sys.argv[1:] or set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"Name some of: {' '.join(PARTS)}")
+    from common import OUT, PHEME
+
+    if not PHEME.exists():
+        sys.exit(f"{PHEME} does not exist. Set GULLIBLE_DATA to the folder of corpora.")
+    OUT.mkdir(exist_ok=True)
+    for part in sys.argv[1:]:
+        resolve_name(PARTS[part])()

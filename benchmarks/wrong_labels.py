@@ -1,0 +1,105 @@
+"""Training through wrong labels, and finding them, beside cleanlab on the same flips."""
+
+import numpy as np
+from common import ARTICLES, OUT, PHEME, corpus, peer, show
+from sklearn.metrics import average_precision_score
+
+from gullible.corpus.item import is_fake
+from gullible.corpus.splits import split_corpus
+from gullible.detectors.model import fit_detector
+from gullible.detectors.post import Post
+from gullible.detectors.protocol import Training
+from gullible.detectors.views import Design
+from gullible.labelling.noise import choose_flips, flipped
+from gullible.labelling.suspicion import held_out_logits, noise_rate, suspicion
+from gullible.stats import over_seeds
+
+LEVELS, SEEDS = (0, 0.1, 0.25, 0.4), (0, 1, 2)
+
+
+def _our_features(items, encoder):
+    """Our detector's own kernel as columns: ridge regression on them is our model."""
+    everyone = np.arange(len(items))
+    kernel = sum(
+        Design(view, items, lambda: encoder.name).kernel(everyone) for view in Post.views_for(items)
+    )
+    return kernel + 1
+
+
+def noise():
+    for name, path, kind in (
+        ("PHEME", PHEME, "random"),
+        ("PHEME", PHEME, "hardest"),
+        ("GossipCop articles", ARTICLES, "random"),
+    ):
+        split, memo = split_corpus(corpus(path), 0), {}
+        items, training = [*split.train, *split.test], Training(split.train, memo=memo)
+        margins, ours, cases = held_out_logits(training), [], []
+        for level in LEVELS:
+            for seed in SEEDS if level else SEEDS[:1]:
+                flips = choose_flips(split.train, kind, level, seed, margins)
+                noisy = flipped(split.train, flips)
+                detector = fit_detector("post", Training(noisy, memo=memo))
+                ours.append(
+                    {
+                        "called": detector(split.test) >= 0.5,
+                        "doubt": suspicion(noisy, detector.out_of_fold),
+                        "rate": noise_rate(noisy, detector.out_of_fold).value,
+                    }
+                )
+                cases.append(
+                    {
+                        "level": level,
+                        "flips": flips.tolist(),
+                        "labels": is_fake(noisy).tolist(),
+                        "penalty": detector.config["penalty"],
+                    }
+                )
+        np.savez(
+            OUT / "features.npz",
+            vectors=training.encoder.encode([item.content for item in items]),
+            kernel=_our_features(items, training.encoder),
+        )
+        answers = peer("cleanlab", {"features": str(OUT / "features.npz"), "cases": cases})[0]
+        systems, truth = {"Gullible": ours, **answers}, is_fake(split.test)
+
+        def row(label, results, measure, cases=cases):
+            values = [
+                [
+                    measure(result, case)
+                    for result, case in zip(results, cases, strict=True)
+                    if case["level"] == level
+                ]
+                for level in LEVELS
+            ]
+            return [
+                label,
+                *(
+                    None if own[0] is None else over_seeds(own) if len(own) > 1 else float(own[0])
+                    for own in values
+                ),
+            ]
+
+        rows = [
+            row(
+                f"accuracy: {system}",
+                results,
+                lambda r, c, truth=truth: np.mean(r["called"] == truth),
+            )
+            for system, results in systems.items()
+        ]
+        rows += [
+            row(
+                f"average precision: {system}",
+                results,
+                lambda r, c: (
+                    average_precision_score(c["flips"], r["doubt"]) if c["level"] else None
+                ),
+            )
+            for system, results in systems.items()
+        ]
+        show(
+            f"{name}, {kind} flips",
+            ["labels flipped", *(f"{level:.0%}" for level in LEVELS)],
+            [*rows, row("estimated noise rate", ours, lambda r, c: r["rate"])],
+        )

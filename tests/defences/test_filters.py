@@ -1,0 +1,52 @@
+from random import Random
+
+import numpy as np
+import pytest
+import toys
+
+import gullible
+from gullible import GullibleError
+from gullible.defences.generated import Generated
+from gullible.text.typos import BUGS
+
+
+def test_filters_drop_few_real_comments_catch_typos_and_keep_a_certificate(
+    corpus, split, rnn_folder, tmp_path
+):
+    found = gullible.harden(
+        corpus, tmp_path / "a", model=rnn_folder, defences=["spelling", "coherency"]
+    )
+    assert all(rate.value <= 0.05 for rate in found.real_comments_dropped.values())
+    model, item, rng = gullible.load(tmp_path / "a"), split.test[0], Random(0)
+    bugged = [f"this {bug('story', rng)} is years old" for bug in BUGS for _ in range(5)]
+    assert len(model.detector.inner.shortlist(item, bugged)) <= 0.2 * len(bugged)
+    assert model([item.with_added(["stop spreading haoxes"], "first")]) == model([item])
+    gullible.harden(
+        corpus, tmp_path / "b", model=gullible.train(corpus).model, defences="coherency"
+    )
+    assert (
+        gullible.audit(corpus, model=tmp_path / "b", attacks="search").certified_accuracy[1].value
+        > 0.5
+    )
+
+
+def test_the_classifier_of_generated_comments_is_blind_to_casing_and_handles(split):
+    real = [comment for item in split.train for comment in item.comments]
+    salad = [
+        " ".join(np.random.default_rng(n).permutation(comment.split()))
+        for n, comment in enumerate(real)
+    ]
+    judge = Generated.learn(real[200:], salad[200:])
+    assert judge.keeps([], real[:200]).mean() > 0.9 > 0.1 > judge.keeps([], salad[:200]).mean()
+    assert judge.scores(["@bob " + real[0].upper()]) == judge.scores(real[:1])
+
+
+def test_adversarial_training_lowers_the_flip_rate(corpus, rnn_folder, tmp_path):
+    gullible.harden(corpus, tmp_path / "a", model=rnn_folder, defences="adversarial")
+    before, after = (
+        gullible.audit(corpus, model=model, attacks="search", k=1).worst_case[1].rate
+        for model in (rnn_folder, tmp_path / "a")
+    )
+    assert after < before
+    with pytest.raises(GullibleError, match="built-in"):
+        gullible.harden(corpus, tmp_path / "b", model=toys.reads_all, defences="adversarial")
