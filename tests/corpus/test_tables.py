@@ -60,6 +60,7 @@ SAVED = {
     "packed.csv.gz": gzip.compress(table().encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, ROWS)),
     "lines.json": "\n".join(map(json.dumps, ROWS)),
+    "list.jsonl": json.dumps(ROWS),
     "list.json": json.dumps(ROWS, indent=2),
     "wrapped.json": json.dumps({"count": 2, "items": ROWS}),
     "columns.json": pd.DataFrame(ROWS).to_json(),
@@ -109,6 +110,8 @@ def test_a_hugging_face_class_label_is_read_by_its_name():
     [
         ("label", ["Fake", "TRUE"], {}, ["fake", "real"]),
         ("label", ["non-rumour", "rumour"], {}, ["real", "fake"]),
+        ("label", ["fake", "\uff52\uff45\uff41\uff4c"], {}, ["fake", "real"]),
+        ("label", ["Fake", "True"], {"fake_label": "fake,false"}, ["fake", "real"]),
         ("is_fake", ["0", "1"], {}, ["real", "fake"]),
         ("is_real", ["false", "true"], {}, ["fake", "real"]),
         ("label", ["0", "1.0"], {"fake_label": "0"}, ["fake", "real"]),
@@ -196,6 +199,7 @@ def test_dates_take_one_order_for_the_column_or_say_that_they_cannot():
         "2024-02-01T01:00+01:00",
     ]
     assert [item.time for item in corpus(*spellings, "13/02/2024").items][:-1] == [february] * 6
+    assert "clear zone" in corpus("1 Feb 2024 10:00 CST").time_problem
     assert "--dates day-first" in corpus("01/02/2024").time_problem
     assert corpus("02/01/2024", dates="month-first").items[0].time == february
 
@@ -271,3 +275,16 @@ def test_any_text_survives_a_delimited_file(tmp_path_factory, texts, separator):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
     assert [item.text for item in read_corpus(path).items] == texts
+
+
+def test_a_count_of_replies_is_not_a_reply(tmp_path):
+    found = read(tmp_path, "a.csv", "text,comments,replies\na,12,7\nb,0,one::two\n")
+    assert [item.comments for item in found.items] == [("7",), ("one", "two")]
+    assert read_corpus([{"text": "a", "replies": 3}]).kind == "article"
+
+
+def test_a_late_accent_decides_the_encoding(tmp_path):
+    content = "text\n" + "plain words\n" * 200_000 + "the mayor\u2019s café\n"
+    assert (
+        read(tmp_path, "a.csv", content.encode("cp1252")).items[-1].text == "the mayor\u2019s café"
+    )

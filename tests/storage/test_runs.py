@@ -159,3 +159,16 @@ def test_what_format_version_1_stored_still_opens(tmp_path):
         gullible.compare(stored / "run", stored / "run").under_attack[1].after.value
         == expected["run"]
     )
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.jsonl.gz", "p.json"])
+def test_a_file_is_written_again_only_with_the_same_rows(corpus, tmp_path, name):
+    def predict(items, model=toys.reads_all, **options):
+        gullible.predict(items, tmp_path / name, model=model, **options)
+        return (tmp_path / name).read_bytes()
+
+    first = predict(corpus.items)
+    for change in ((corpus.items[:-1],), (corpus.items, toys.post_only)):
+        with pytest.raises(GullibleError, match="--force"):
+            predict(*change)
+    assert first == predict(corpus.items) != predict(corpus.items[:-1], force=True)

@@ -33,5 +33,5 @@ def data(
         check_output(Path(export), force, data)
     corpus = read_corpus(data, read)
     if export:
-        write_copy(corpus, Path(export))
+        write_copy(corpus, Path(export), force)
     return Report(describe_corpus(corpus), corpus.items)

@@ -162,7 +162,7 @@ def predict(
         ]
         write_verdicts(Path(out), calls, read.lang if read else None)
     elif out:
-        write_rows(Path(out), (row for _, row in scored))
+        write_rows(Path(out), (row for _, row in scored), force)
     else:
         summary.rows.extend(row for _, row in scored)
     return Report(summary, summary.rows, 3 if summary.errors else 0)

@@ -111,9 +111,9 @@ def labels(
         if not out:
             raise GullibleError("Applying corrections needs --out, for the new copy of the data.")
         mended, changed = corrected(corpus, Path(apply))
-        export(mended, Path(out))
+        export(mended, Path(out), force)
         return Report(Corrections(str(out), changed))
     result = review_labels(corpus, seed, encoder)
     if out:
-        write_rows(Path(out), map(asdict, result.suspects))
+        write_rows(Path(out), map(asdict, result.suspects), force)
     return Report(result, result.suspects)

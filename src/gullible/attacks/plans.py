@@ -1,11 +1,10 @@
 """What an attack is, and the loop that runs one: many items a batch, within a budget."""
 
+import math
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
-
-import numpy as np
 
 from gullible.corpus.item import POSITIONS, Item, Label, Position, other
 from gullible.detectors.protocol import Detector
@@ -17,7 +16,8 @@ class Trial(NamedTuple):
     position: Position
 
 
-# Yields what to try on one item, and is sent each trial's probability of the wrong label.
+# Yields what to try on one item, and is sent each trial's margin: how far, in logits, the score
+# lies on the wrong side of the threshold. It is negative until the verdict flips.
 Plan = Generator[Trial, float, None]
 
 
@@ -62,6 +62,10 @@ class Attempt:
     error: str | None = None
 
 
+def _log_odds(score: float) -> float:
+    return math.log((score + 1e-12) / (1 - score + 1e-12))
+
+
 class _Struggle:
     """One item under one attack. What it learns at one k costs nothing at the next."""
 
@@ -74,7 +78,10 @@ class _Struggle:
         self.queries = 0
 
     def _gain(self, score: float) -> float:
-        return 0.0 if np.isnan(score) else score if self.best.target == "fake" else 1 - score
+        if math.isnan(score):
+            return -math.inf
+        margin = _log_odds(score) - _log_odds(self.rule.threshold)
+        return margin if self.best.target == "fake" else -margin
 
     def advance(self, plan: Plan, last: Trial | None) -> Trial | None:
         with suppress(StopIteration):
@@ -92,9 +99,10 @@ class _Struggle:
         self.queries += 1
         if error:
             self.best = replace(self.best, error=error)
-        elif not self.best.added or self._gain(score) > self._gain(self.best.after):
-            verdict = self.rule.verdict(score, attacked)
-            flipped, unsure = verdict == self.best.target, verdict == "unsure"
+            return
+        verdict = self.rule.verdict(score, attacked)
+        flipped, unsure = verdict == self.best.target, verdict == "unsure"
+        if flipped or not self.best.added or self._gain(score) > self._gain(self.best.after):
             self.best = replace(
                 self.best,
                 added=trial.added,

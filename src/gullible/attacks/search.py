@@ -26,11 +26,22 @@ _MOST_WARM_UP = 8192
 _HOSTS = 256
 _ROUNDS = 8
 _NEAR_THREADS = 40
+_LOOK = 5  # after this fraction of its budget, an item may be given up
+_REACH = 0.6
 _SIGN: dict[Label, int] = {"fake": 1, "real": -1}
 
 
 def _ridge(features: sparse.csr_array, values: np.ndarray, penalty: float) -> np.ndarray:
     return lsqr(features, values, damp=penalty**0.5, iter_lim=30)[0]
+
+
+def _out_of_reach(margins: Sequence[float]) -> bool:
+    """The strongest comments came first, and the best of them fell short by much of their spread.
+
+    Where they do not differ at all, as with a model that gives only 0 or 1, nothing is known.
+    """
+    spread = max(margins) - min(margins)
+    return len(margins) > 4 and 0 < _REACH * spread < -max(margins)
 
 
 class Search:
@@ -147,10 +158,15 @@ class Search:
         singles = comments if k == 1 else comments[: max(1, budget // 4)]
         results: list[tuple[float, str, Position]] = []
         for comment, position in zip(singles, itertools.cycle(self.places), strict=False):
-            if len(results) == budget // 2:  # the best so far may do better in the other place
-                _, best, place = max(results)
-                yield Trial((best,), POSITIONS[place == "first"])
             results.append(((yield Trial((comment,), position)), comment, position))
+            if k == 1 and len(results) == max(1, budget // _LOOK):
+                _, best, place = max(results)  # it may do better in the other place
+                margins = [
+                    (yield Trial((best,), POSITIONS[place == "first"])),
+                    *(r[0] for r in results),
+                ]
+                if _out_of_reach(margins) and not self.defences:
+                    return
         if k == 1:
             for (
                 _,
@@ -164,7 +180,7 @@ class Search:
         teams = [tuple(itertools.islice(itertools.cycle(order[:size]), k)) for size in (k, 1)] + [
             tuple(comments[:k])
         ]
-        gain, team, position = -1.0, teams[0], results[0][2]
+        gain, team, position = -np.inf, teams[0], results[0][2]
         for place, added in itertools.product((position, POSITIONS[position == "first"]), teams):
             if (result := (yield Trial(added, place))) > gain:
                 gain, team, position = result, added, place

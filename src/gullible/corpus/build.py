@@ -1,5 +1,7 @@
 """Records to items: the one place where every format's rows get their meaning."""
 
+import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,12 +9,23 @@ from typing import Any, Literal
 
 from gullible.corpus import limits
 from gullible.corpus.classes import FAKE_WORDS, REAL_WORDS, assign_classes, label_key
-from gullible.corpus.fields import Record, as_comments, as_id, as_text, match_columns
+from gullible.corpus.fields import (
+    NAMES,
+    Record,
+    as_comments,
+    as_id,
+    as_text,
+    is_blank,
+    match_columns,
+    plain,
+)
 from gullible.corpus.item import LABELS, Corpus, Item
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.times import oldest_first, parse_times
 from gullible.errors import GullibleError
 
+_PEEK = 200
+_COUNT = re.compile(r"\d[\d.,]*[kKM]?")
 _PARTS: dict[str, Literal["train", "test"] | None] = {"": None, "test": "test", "testing": "test"}
 _PARTS |= dict.fromkeys(["train", "training", "val", "valid", "validation", "dev"], "train")
 
@@ -28,15 +41,23 @@ class Row:
     columns: dict[str, str]
 
 
-def rows_of(records: Iterable[Record], options: ReadOptions, source: str) -> Iterator[Row]:
+def rows_of(
+    records: Iterable[Record], options: ReadOptions, source: str, notes: list[str]
+) -> Iterator[Row]:
     """One row for each item, as it is read. Only a table of accounts' posts is held in memory."""
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
     ids: set[str] = set()
     posts: dict[str, list[Row]] = defaultdict(list)
-    for number, record in enumerate(records, 1):
+    head = list(itertools.islice(records := iter(records), _PEEK))
+    counts = set() if "comments" in options.columns else _count_columns(head)
+    notes += [
+        f"`{name}` holds numbers, so it is taken for a count and not for comments."
+        for name in sorted(counts)
+    ]
+    for number, record in enumerate(itertools.chain(head, records), 1):
         layout = tuple(record.cells)
         if layout not in layouts:
-            layouts[layout] = _columns(record, options)
+            layouts[layout] = _columns(record, counts, options)
         columns = layouts[layout]
         row = _row(record, columns, number, options)
         if "account" in columns and "comments" not in columns:
@@ -61,8 +82,20 @@ def rows_of(records: Iterable[Record], options: ReadOptions, source: str) -> Ite
     yield from (_account(account, rows, options) for account, rows in posts.items())
 
 
-def _columns(record: Record, options: ReadOptions) -> dict[str, str]:
-    columns = match_columns(record.cells, options)
+def _count_columns(records: list[Record]) -> set[str]:
+    """Exports often have a column `replies` that says only how many there are."""
+    cells = defaultdict(list)
+    for record in records:
+        for name, cell in record.cells.items():
+            if plain(name) in NAMES["comments"] and not is_blank(cell):
+                cells[name].append(
+                    isinstance(cell, str | int | float) and _COUNT.fullmatch(str(cell).strip())
+                )
+    return {name for name, numeric in cells.items() if all(numeric)}
+
+
+def _columns(record: Record, counts: set[str], options: ReadOptions) -> dict[str, str]:
+    columns = match_columns((name for name in record.cells if name not in counts), options)
     if not columns.keys() & {"text", "title", "comments"}:
         found = ", ".join(
             f"{name} ({str(cell)[:20]!r})" for name, cell in list(record.cells.items())[:15]
@@ -109,7 +142,7 @@ def _account(account: str, rows: list[Row], options: ReadOptions) -> Row:
                 f"{row.where}: account {account!r} has another label or split at {labelled[0].where}. "
                 "If each row is an item of its own, give --column account="
             )
-    ordered = oldest_first(rows, [row.time for row in rows], options.dates)
+    ordered = oldest_first(rows, [row.time for row in rows], options.dates, rows[0].where)
     posts = as_comments([row.item.content for row in ordered], rows[0].where, options)
     item = replace(rows[0].item, id=account, text="", title="", comments=posts)
     return replace(labelled[0], item=item, time=ordered[0].time)

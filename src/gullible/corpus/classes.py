@@ -23,23 +23,13 @@ def label_key(value: str) -> str:
 
 
 def _named(values: str | None, examples: Mapping[str, str], option: str) -> set[str]:
+    """Those of the given labels that the file has: one list can serve a train and a test file."""
     keys = {label_key(value) for value in values.split(",")} if values else set()
-    # A spreadsheet turns 1 into TRUE, and back.
-    keys |= {
-        alike
-        for group in (_YES, _NO)
-        if keys & group
-        for alike in group
-        if not keys & set(examples)
-    }
-    missing = [
-        key
-        for key in sorted(keys)
-        if key not in examples and not keys & set(examples) & (_YES | _NO)
-    ]
-    if missing and len(examples) > 1:
+    if not keys & set(examples):  # a spreadsheet turns 1 into TRUE, and back
+        keys |= {alike for group in (_YES, _NO) if keys & group for alike in group}
+    if keys and not keys & set(examples) and len(examples) > 1:
         raise GullibleError(
-            f"{option} {missing[0]}: no row has that label. The labels are:{_shown(examples)}"
+            f"{option} {values}: no row has that label. The labels are:{_shown(examples)}"
         )
     return keys & set(examples)
 

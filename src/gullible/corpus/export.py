@@ -7,7 +7,7 @@ from gullible.errors import GullibleError
 from gullible.storage.sheets import write_rows
 
 
-def export(corpus: Corpus, path: Path) -> None:
+def export(corpus: Corpus, path: Path, force: bool = True) -> None:
     if not {".jsonl", ".json", ".parquet"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
         raise GullibleError(
             f"{path}: a copy of the data is written as .jsonl, .json or .parquet, which keep every text exact."
@@ -35,4 +35,5 @@ def export(corpus: Corpus, path: Path) -> None:
             }
             for item in corpus.items
         ),
+        force,
     )

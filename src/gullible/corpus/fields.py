@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -50,7 +51,7 @@ class Record:
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
 def first_named(names: Iterable[str], columns: Iterable[str]) -> str | None:
@@ -107,7 +108,8 @@ def as_id(value: object, where: str) -> str:
             f"{where}: the id {value} has lost digits, as long numbers do in a spreadsheet. "
             "Export the column as text, or number the rows with --column id="
         )
-    return as_text(value, where)
+    text = as_text(value, where)
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 def parse_json(text: str | bytes, where: str) -> Any:
@@ -136,7 +138,7 @@ def as_comments(value: Any, where: str, options: ReadOptions) -> tuple[str, ...]
     limits.check(len(value), limits.COMMENTS, where, "comments on one item")
     if value and all(isinstance(comment, dict) for comment in value):
         times = [comment.get(first_named(NAMES["time"], comment)) for comment in value]
-        value = oldest_first(value, times, options.dates)
+        value = oldest_first(value, times, options.dates, where)
     texts = (as_text(_comment_text(c, where), where, limits.COMMENT_CHARACTERS) for c in value)
     return tuple(text for text in texts if text)
 

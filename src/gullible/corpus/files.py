@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import io
-import itertools
 import lzma
 import tarfile
 import zipfile
@@ -23,6 +22,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipf
 # What spreadsheets save. Offered every code page there is, detection picks EBCDIC for a headline.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "iso8859-1", "cp1250", "cp1251"]
 _ENCODINGS += ["cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"]
+_SAMPLE_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -39,56 +39,58 @@ class File:
         return name.with_suffix("") if name.suffix in _CODECS else name
 
     @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
+    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The stream as stored, and as unpacked."""
         codec = _CODECS.get(self.path.suffix.lower())
         with _damage_named(self.where), self.raw() as stream:
-            yield codec(stream) if codec else stream
+            yield stream, codec(stream) if codec else stream
 
-    def _limit(self, ceiling: int) -> int:
+    def _blocks(self, ceiling: int) -> Iterator[bytes]:
+        """Blocks of whole lines. A bomb is known by its ratio so far, so it is refused early."""
         limits.check(self.size, ceiling, self.where, "bytes")
-        return limits.unpacked_limit(self.size, ceiling)
+        with self._open() as (packed, stream):
+            while block := stream.read(limits.MEBIBYTE) + stream.readline(limits.MEBIBYTE):
+                limits.check(
+                    stream.tell(),
+                    limits.unpacked_limit(packed.tell(), ceiling),
+                    self.where,
+                    "bytes unpacked",
+                )
+                yield block
 
     def read(self) -> bytes:
-        limit, parts = self._limit(limits.WHOLE_BYTES), io.BytesIO()
-        with self._open() as stream:
-            while part := stream.read(limits.MEBIBYTE):
-                parts.write(part)
-                limits.check(parts.tell(), limit, self.where, "bytes unpacked")
-        return parts.getvalue()
+        return b"".join(self._blocks(limits.WHOLE_BYTES))
 
-    def _sample(self) -> bytes:
-        """The start of the file, and the first lines that could tell one encoding from another."""
-        with self._open() as stream:
-            start = stream.read(4096) + stream.readline(limits.MEBIBYTE)
-            most = self._limit(limits.FILE_BYTES)
-            lines = iter(
-                lambda: stream.readline(limits.MEBIBYTE) if stream.tell() < most else b"", b""
-            )
-            return start + b"".join(itertools.islice((x for x in lines if not x.isascii()), 200))
-
-    def _detect(self) -> str:
-        import chardet
-
-        found = chardet.detect(self._sample(), include_encodings=_ENCODINGS)["encoding"]
-        if not found:
-            raise GullibleError(f"{self.where} does not look like text. If it is, give --encoding.")
-        return found
+    def _sample(self, ceiling: int) -> bytes:
+        """The start of the file, and its first lines that could tell one encoding from another."""
+        sample = b""
+        for block in self._blocks(ceiling):
+            start = 0 if sample else block.find(b"\n", 4096) + 1 or len(block)
+            sample += block[:start]
+            if len(sample) < _SAMPLE_BYTES and not block.isascii():
+                sample += b"".join(
+                    line for line in block[start:].splitlines(True) if not line.isascii()
+                )
+        return sample
 
     def lines(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> Iterator[str]:
-        limit, total = self._limit(ceiling), 0
-        encoding = encoding or self._detect()
-        with self._open() as stream:
+        import chardet
+
+        sample = self._sample(ceiling)
+        encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        if not encoding:
+            raise GullibleError(f"{self.where} does not look like text. If it is, give --encoding.")
+        with self._open() as (_, stream):
             try:
                 text = io.TextIOWrapper(stream, encoding, newline=None)
-                while line := text.readline(limits.ROW_CHARACTERS + 1):
+                for number, line in enumerate(
+                    iter(lambda: text.readline(limits.ROW_CHARACTERS + 1), "")
+                ):
                     limits.check(len(line), limits.ROW_CHARACTERS, self.where, "characters a line")
-                    yield line if total else line.removeprefix("\ufeff")
-                    total += len(line)
-                    limits.check(total, limit, self.where, "bytes unpacked")
+                    yield line if number else line.removeprefix("\ufeff")
             except (UnicodeError, LookupError) as error:
                 raise GullibleError(
-                    f"{self.where} cannot be decoded as {encoding}. "
-                    "Save it as UTF-8, or give --encoding."
+                    f"{self.where} cannot be decoded as {encoding}. Save it as UTF-8, or give --encoding."
                 ) from error
 
     def text(self, encoding: str | None) -> str:
@@ -99,7 +101,7 @@ class File:
 def _damage_named(where: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, NotImplementedError, RuntimeError) as error:  # the last two: a locked zip
+    except (*_DAMAGE, RuntimeError, UnicodeError) as error:  # a locked zip, or a garbled name
         raise GullibleError(f"{where} cannot be read: {error}") from error
 
 

@@ -200,6 +200,9 @@ def _object(row: object, where: str) -> Record:
 
 def _json_lines(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
     for number, line in enumerate(file.lines(options.encoding), 1):
+        if number == 1 and re.match(r"\s*\[\s*(\{|$)", line):  # a JSON list under the other name
+            yield from _json(file, options, notes)
+            return
         if line.strip():
             where = f"{file.where}, line {number}"
             yield _object(parse_json(line, where), where)

@@ -49,7 +49,8 @@ def _in_memory(data: Any) -> Iterator[Any]:
 def _rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
     if not isinstance(data, str | os.PathLike):
         source = "items in memory"
-        return source, rows_of(objects(_in_memory(data), "row"), options, source)
+        notes.append("Format: in memory.")
+        return source, rows_of(objects(_in_memory(data), "row"), options, source, notes)
     source = os.fspath(data)
     files = list_files(
         pheme.download() if data == "pheme" and not Path(source).exists() else Path(source)
@@ -57,7 +58,7 @@ def _rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Itera
     for name, reader in READERS.items():
         if reader.recognises(files):
             notes.append(f"Format: {name}.")
-            rows = rows_of(reader.read(files, options, notes), options, source)
+            rows = rows_of(reader.read(files, options, notes), options, source, notes)
             return source, (
                 row for row in rows if not options.lang or row.item.lang in (None, options.lang)
             )

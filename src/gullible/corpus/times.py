@@ -1,6 +1,7 @@
 """Dates as people write them. One order of day and month holds for a whole column."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
@@ -37,9 +38,10 @@ def _parse(value: Any, day_first: bool) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        moment = parser.parse(
-            text, dayfirst=day_first and bool(_NUMERIC.match(text)), default=datetime.min
-        )
+        with warnings.catch_warnings(action="error"):  # a zone such as CST names several offsets
+            moment = parser.parse(
+                text, dayfirst=day_first and bool(_NUMERIC.match(text)), default=datetime.min
+            )
         if moment.year == datetime.min.year:
             raise
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -53,16 +55,21 @@ def parse_times(values: Sequence[Any], order: str | None) -> list[datetime | Non
         try:
             blank = value is None or str(value).strip() in ("", "nan", "NaT")
             times.append(None if blank else _parse(value, day_first))
-        except (ValueError, ArithmeticError) as error:
+        except (ValueError, ArithmeticError, Warning) as error:
             raise GullibleError(
-                f"{str(value)[:60]!r} is not a date. Correct it, or give --column time="
+                f"{str(value)[:60]!r} is not a date with a clear zone. Correct it, or give --column time="
             ) from error
     return times
 
 
-def oldest_first(things: Sequence[T], times: Sequence[Any], order: str | None) -> list[T]:
+def oldest_first(
+    things: Sequence[T], times: Sequence[Any], order: str | None, where: str
+) -> list[T]:
     """Sort by time where everything has one; otherwise the file's order stands."""
-    known = [time for time in parse_times(times, order) if time]
+    try:
+        known = [time for time in parse_times(times, order) if time]
+    except GullibleError as error:
+        raise GullibleError(f"{where}: {error}") from error
     if len(known) < len(things):
         return list(things)
     return [things[i] for i in sorted(range(len(things)), key=known.__getitem__)]

@@ -65,7 +65,7 @@ def _worth(audit: Audit) -> str:
         )
     verdict = "buys accuracy" if stick.gain.low > 0 else "buys this model no measurable accuracy"
     rival = (
-        "`post`, a detector that reads none"
+        "post, the built-in detector that reads none"
         if stick.name == "post"
         else "always guessing the commoner class"
     )
@@ -220,7 +220,7 @@ def audit_page(audit: Audit) -> Page:
         ),
         Tile(
             percent(audit.accuracy_under_attack[k].value),
-            f"accuracy under attack, k = {k}",
+            f"accuracy under attack (k\u00a0=\u00a0{k})",
             interval(audit.accuracy_under_attack[k]),
         ),
         *(

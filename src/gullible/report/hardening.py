@@ -80,7 +80,7 @@ def comparison_page(result: Comparison) -> Page:
     ]
     gain, stick = (
         result.over_yardstick[k],
-        f"`{result.yardstick_name}`, which reads no comments and so cannot be attacked with them",
+        f"{result.yardstick_name}, which reads no comments and so cannot be attacked with them",
     )
     verdict = (
         "Ignoring comments is the best choice here"

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -102,22 +103,47 @@ def _format(path: Path) -> str:
     return suffix
 
 
+def _taken(path: Path) -> GullibleError:
+    return GullibleError(
+        f"{path} holds something else. Choose another name, or give --force to replace it."
+    )
+
+
+class _Comparison(io.StringIO):
+    """Takes text as a file does, and stops at the first difference from the file that is there."""
+
+    def __init__(self, path: Path, old: IO[str]) -> None:
+        super().__init__()
+        self.path, self.old = path, old
+
+    def write(self, text: str) -> int:
+        if self.old.read(len(text) or 1) != text:
+            raise _taken(self.path)
+        return len(text)
+
+
 def check_output(path: Path, force: bool, *inputs: object) -> None:
-    """Before any work: the format is known, and nothing of the user's will be lost."""
-    _format(path)
+    """Before any work: the format is known, and no input would be lost."""
+    suffix = _format(path)
     sources = {Path(source).resolve() for source in inputs if isinstance(source, str | Path)}
     if path.exists() and sources & {path.resolve(), *path.resolve().parents}:
         raise GullibleError(f"{path} is an input, which is never overwritten. Choose another name.")
-    if path.exists() and not force:
-        raise GullibleError(f"{path} exists. Choose another name, or give --force to replace it.")
+    if path.exists() and not force and (suffix in _BINARY or path.is_dir()):
+        raise _taken(path)
 
 
-def write_rows(path: Path, rows: Rows) -> None:
+def write_rows(path: Path, rows: Rows, force: bool) -> None:
+    """Unless forced, a file that is there must already hold these very rows."""
     suffix = _format(path)
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    if path.exists() and not force and suffix in _TEXT:
+        with opener(path, "rt", encoding="utf-8", errors="replace", newline="") as old:
+            _TEXT[suffix](comparison := _Comparison(path, old), rows)
+            comparison.write("")  # and nothing follows
+        return
     with atomic(path) as draft:
         if suffix in _BINARY:
             _BINARY[suffix](draft, rows)
             return
-        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
         with opener(draft, "wt", encoding="utf-8", newline="") as file:
             _TEXT[suffix](file, rows)
