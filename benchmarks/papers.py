@@ -29,4 +29,4 @@ def hdsf():
 
 
 def spreaders():
-    _reproduce("spreaders", corpus(PAN, "en"), "spreaders", seeds=5)
+    _reproduce("spreaders", corpus(PAN, "en"), "spreaders", seeds=3)

@@ -91,9 +91,9 @@ def attacks():
     if not (OUT / "transformer").exists():
         fine_tune(OUT / "transformer")
     victims = {
-        "rnn": (str(OUT / "rnn"), 300),
-        "scikit-learn": (f"{HERE / 'victims.py'}:tfidf", 300),
-        "transformer": (f"hf:{OUT / 'transformer'}", 80),
+        "rnn": (str(OUT / "rnn"), 200),
+        "scikit-learn": (f"{HERE / 'victims.py'}:tfidf", 150),
+        "transformer": (f"hf:{OUT / 'transformer'}", 60),
     }
     for name, (source, limit) in victims.items():
         results, note, _ = _contest(source, split, limit)

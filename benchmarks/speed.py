@@ -79,7 +79,7 @@ def commands():
                 ("audit", [data], to["run"]),
                 ("harden", [data], {"model": work / "run/model", **to["hard"]}),
                 ("compare", [work / "run", work / "run"], {}),
-                ("noise", [data], to["noise"]),
+                ("noise", [data], {"seeds": 1, "levels": "0.25", **to["noise"]}),
                 ("labels", [data], to["labels.csv"]),
             ]
             if data == small:
@@ -248,7 +248,7 @@ def workers():
             "--kinds",
             "random",
             "--seeds",
-            4,
+            2,
         ],
         "default audit, warm": ["audit", PHEME],
     }

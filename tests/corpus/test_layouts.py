@@ -137,9 +137,17 @@ def test_broken_pan_names_the_file(tmp_path, change, message):
 def test_an_account_cannot_steer_an_output_path(tmp_path, name, lang):
     with pytest.raises(GullibleError, match="cannot name a file"):
         write_verdicts(
-            tmp_path / "out", [(Item("fine", lang="en"), True), (Item(name, lang=lang), True)], None
+            tmp_path / "out",
+            [(Item("fine", lang="en"), True), (Item(name, lang=lang), True)],
+            None,
+            True,
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_verdicts_never_replace_the_accounts_themselves(tmp_path):
+    with pytest.raises(GullibleError, match="is an input"):
+        write_verdicts(write(tmp_path, PAN), [(Item("u", lang="en"), True)], None, force=True)
 
 
 def test_archives_that_escape_or_balloon_are_refused(tmp_path, monkeypatch):

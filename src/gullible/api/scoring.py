@@ -145,9 +145,7 @@ def predict(
         raise GullibleError(
             "--format takes only pan, with a folder as --out. Other formats follow the file's extension."
         )
-    if out and format:
-        claim(Path(out), MANIFEST, "", force)
-    elif out:
+    if out and not format:
         check_output(Path(out), force, data)
     opened = with_rule(
         open_model(model, defence, model_options, threshold, None, read), threshold, unsure_margin
@@ -160,7 +158,7 @@ def predict(
             for item, row in scored
             if row["p_fake"] is not None
         ]
-        write_verdicts(Path(out), calls, read.lang if read else None)
+        write_verdicts(Path(out), calls, read.lang if read else None, force)
     elif out:
         write_rows(Path(out), (row for _, row in scored), force)
     else:

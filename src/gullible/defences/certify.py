@@ -21,12 +21,12 @@ from gullible.detectors.scoring import BATCH, logit
 from gullible.errors import ItemError, ModelError
 from gullible.seeds import stable_hash
 from gullible.storage.folders import State
+from gullible.storage.memo import Memo
 
 BOUNDS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2, 0.3, 0.5, 1.0, 2.0, 4.0)
 PLACEHOLDER = "no comments yet"
 _EXPOSED = 0.025  # of right verdicts, the share that may lack a certificate at k = 1
 _LOGIT_RANGE = 8.0  # beyond the threshold; further out, rounding of a probability swamps its logit
-_REMEMBERED = 200_000
 
 
 class Certified:
@@ -35,7 +35,7 @@ class Certified:
     ) -> None:
         self.inner, self.bound, self.buckets = inner, bound, buckets
         self.threshold, self.placeholder = threshold, placeholder
-        self._known: dict[tuple[object, ...], float] = {}
+        self._logits = Memo[Item, float]()
 
     @classmethod
     def around(
@@ -51,30 +51,11 @@ class Certified:
     def bucket(self, comment: str) -> int:
         return stable_hash(comment) % self.buckets
 
-    def _ask(self, questions: list[tuple[Item, tuple[str, ...]]]) -> np.ndarray:
-        """The inner logit for each item and group of comments. An attack repeats most of them."""
-        known = self._known if len(self._known) < _REMEMBERED else {}
-        keys = [(item.id, item.title, item.text, comments) for item, comments in questions]
-        new = list(
-            {
-                key: question
-                for key, question in zip(keys, questions, strict=True)
-                if key not in known
-            }.items()
-        )
+    def _ask(self, questions: list[Item]) -> np.ndarray:
+        """The inner logit for each."""
         reach = _LOGIT_RANGE + abs(logit(np.array(self.threshold)))
-        for start in range(0, len(new), BATCH):
-            part = new[start : start + BATCH]
-            scores = self.inner([item.with_comments(comments) for _, (item, comments) in part])
-            known.update(
-                zip(
-                    (key for key, _ in part),
-                    logit(scores).clip(-reach, reach).tolist(),
-                    strict=True,
-                )
-            )
-        self._known = known
-        return np.array([known[key] for key in keys])
+        batches = (questions[start : start + BATCH] for start in range(0, len(questions), BATCH))
+        return logit(np.concatenate([self.inner(batch) for batch in batches])).clip(-reach, reach)
 
     def effects(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
         """The logit with no comment [items], and each bucket's unclipped effect [items, buckets]."""
@@ -83,10 +64,9 @@ class Certified:
             for comment in item.comments:
                 groups[row, self.bucket(comment)].append(comment)
         bare = (PLACEHOLDER,) if self.placeholder else ()
-        logits = self._ask(
-            [(item, bare) for item in items]
-            + [(items[row], tuple(group)) for (row, _), group in groups.items()]
-        )
+        questions = [item.with_comments(bare) for item in items]
+        questions += [items[row].with_comments(group) for (row, _), group in groups.items()]
+        logits = np.array(self._logits.values(questions, self._ask))
         base, effects = logits[: len(items)], np.zeros((len(items), self.buckets))
         rows, buckets = np.array(list(groups), int).reshape(-1, 2).T
         effects[rows, buckets] = logits[len(items) :] - base[rows]

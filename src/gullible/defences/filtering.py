@@ -1,6 +1,5 @@
 """Dropping suspect comments before the detector reads them."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -9,8 +8,7 @@ import numpy as np
 from gullible.corpus.item import Item
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.storage.folders import State
-
-_REMEMBERED = 300_000
+from gullible.storage.memo import Memo
 
 
 class Judge(Protocol):
@@ -29,25 +27,12 @@ def pairs_of(items: Sequence[Item]) -> tuple[list[str], list[str]]:
 class Filtered:
     def __init__(self, inner: Detector, judge: Judge) -> None:
         self.inner, self.judge = inner, judge
-        self._known: dict[tuple[str, str], bool] = {}
+        self._kept = Memo[tuple[str, str], bool]()
 
     def cleaned(self, items: Sequence[Item]) -> list[Item]:
-        known = self._known if len(self._known) < _REMEMBERED else {}
-        if new := [
-            pair for pair in dict.fromkeys(zip(*pairs_of(items), strict=True)) if pair not in known
-        ]:
-            known.update(zip(new, self.judge.keeps(*zip(*new, strict=True)).tolist(), strict=True))
-        self._known = known
-        return [
-            item.with_comments(
-                list(
-                    itertools.compress(
-                        item.comments, (known[item.content, c] for c in item.comments)
-                    )
-                )
-            )
-            for item in items
-        ]
+        pairs = list(zip(*pairs_of(items), strict=True))
+        kept = iter(self._kept.values(pairs, lambda new: self.judge.keeps(*zip(*new, strict=True))))
+        return [item.with_comments([c for c in item.comments if next(kept)]) for item in items]
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
         return self.inner(self.cleaned(items))

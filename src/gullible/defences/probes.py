@@ -7,7 +7,7 @@ import numpy as np
 
 from gullible.corpus.item import Item
 from gullible.detectors.protocol import Detector
-from gullible.detectors.scoring import REPEAT_TOLERANCE, require_repeatable, score_each
+from gullible.detectors.scoring import REPEAT_TOLERANCE, TOLERANCE, require_repeatable, score_each
 from gullible.errors import ModelError
 from gullible.seeds import rng_for
 from gullible.text.tokens import Vocabulary, is_word, tokenise
@@ -37,7 +37,7 @@ def record_probes(detector: Detector, items: Sequence[Item], seed: int) -> list[
         for n in range(_PROBES)
     ]
     scores = score_each(detector, probes)[0]
-    require_repeatable(detector, probes, scores)
+    require_repeatable(detector, probes, scores, TOLERANCE)  # all that a certificate has room for
     return [
         {
             "id": probe.id,
@@ -56,7 +56,7 @@ def require_same_model(detector: Detector, probes: Sequence[dict[str, Any]], whe
         Item(probe["id"], probe["text"], probe["title"], probe["comments"]) for probe in probes
     ]
     scores = score_each(detector, items)[0]
-    require_repeatable(detector, items, scores)
+    require_repeatable(detector, items, scores, TOLERANCE)
     if not np.allclose(scores, [probe["score"] for probe in probes], rtol=0, atol=REPEAT_TOLERANCE):
         raise ModelError(
             f"The defence in {where} was built for another model: its probe scores differ. Run `gullible harden` again."

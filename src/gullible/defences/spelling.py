@@ -19,7 +19,7 @@ from torch.nn.functional import cross_entropy
 from gullible.attacks.lab import Lab
 from gullible.corpus.item import Item
 from gullible.detectors.layers import BothWays, spread
-from gullible.detectors.loop import Objective, Schedule, load_weights, optimise, weights_of
+from gullible.detectors.loop import Objective, Schedule, optimise, restored, weights_of
 from gullible.errors import GullibleError
 from gullible.hardware import mixed_precision, on_device, seeded
 from gullible.seeds import stable_hash
@@ -220,7 +220,4 @@ class Spelling(nn.Module):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        with seeded(0):
-            model = cls(state.config)
-        load_weights(model, state.arrays)
-        return model.eval().requires_grad_(False)
+        return restored(cls, state)

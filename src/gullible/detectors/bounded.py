@@ -23,6 +23,7 @@ from gullible.detectors.kernel import strongest
 from gullible.detectors.post import Post
 from gullible.detectors.protocol import Training
 from gullible.storage.folders import State
+from gullible.storage.memo import Memo
 from gullible.text.ngrams import Grams, Tfidf
 
 _GRAMS = (Grams("word", 2), Grams("character", 3, cased=True))
@@ -53,7 +54,7 @@ class Bounded:
         self, post: Post, tfidfs: Sequence[Tfidf], weights: np.ndarray, config: dict[str, Any]
     ) -> None:
         self.post, self.tfidfs, self.weights, self.config = post, tfidfs, weights, config
-        self._votes: dict[str, float] = {}
+        self._votes = Memo[str, float]()
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -105,14 +106,11 @@ class Bounded:
     def votes(self, comments: Sequence[str]) -> np.ndarray:
         if not self.tfidfs:
             return np.zeros(len(comments))
-        known = self._votes if len(self._votes) < 200_000 else {}
-        if new := [comment for comment in dict.fromkeys(comments) if comment not in known]:
-            features = sparse.hstack([tfidf.transform(new) for tfidf in self.tfidfs], format="csr")
-            known.update(
-                zip(new, (features @ self.weights.astype(float)).clip(-1, 1).tolist(), strict=True)
-            )
-        self._votes = known
-        return np.array([known[comment] for comment in comments])
+        return np.array(self._votes.values(comments, self._vote))
+
+    def _vote(self, comments: Sequence[str]) -> list[float]:
+        features = sparse.hstack([tfidf.transform(comments) for tfidf in self.tfidfs], format="csr")
+        return (features @ self.weights.astype(float)).clip(-1, 1).tolist()
 
     def _logits(self, items: Sequence[Item], added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[items, len(added)]: the logit with that many abstaining comments, and how far votes move it."""

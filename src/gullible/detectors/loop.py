@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from gullible.seeds import rng_for, stable_hash
 from gullible.storage.cache import read_entry
 from gullible.storage.files import remove
 from gullible.storage.folders import State, write_state
+
+Module = TypeVar("Module", bound=nn.Module)
 
 _GRADIENT_NORM = 5.0
 
@@ -45,6 +48,14 @@ def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
 
 def load_weights(module: nn.Module, arrays: dict[str, np.ndarray]) -> None:
     module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+
+
+def restored(build: Callable[[dict[str, Any]], Module], state: State) -> Module:
+    """A frozen module, from the config and weights that were stored."""
+    with seeded(0):
+        module = build(state.config)
+    load_weights(module, state.arrays)
+    return module.eval().requires_grad_(False)
 
 
 def _optimiser_state(optimiser: torch.optim.Adam) -> State:

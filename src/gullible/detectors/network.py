@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from gullible.corpus.item import Item, Kind, is_fake
-from gullible.detectors.loop import Objective, Schedule, load_weights, optimise, weights_of
+from gullible.detectors.loop import Objective, Schedule, optimise, restored, weights_of
 from gullible.detectors.protocol import Training
 from gullible.hardware import on_device, seeded
 from gullible.storage.folders import State
@@ -81,7 +81,4 @@ class Network(nn.Module):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        with seeded(0):
-            network = cls(state.config)
-        load_weights(network, state.arrays)
-        return network.eval().requires_grad_(False)
+        return restored(cls, state)

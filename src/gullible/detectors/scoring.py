@@ -49,17 +49,22 @@ def score_each(
     return scores, errors
 
 
-def require_repeatable(detector: Detector, items: Sequence[Item], scores: np.ndarray) -> None:
+def require_repeatable(
+    detector: Detector,
+    items: Sequence[Item],
+    scores: np.ndarray,
+    tolerance: float = REPEAT_TOLERANCE,
+) -> None:
     """Refuse a model whose scores change from call to call, or with an item's batch mates."""
     rows = np.flatnonzero(~np.isnan(scores))[:48][::-1]
     for part in (rows[:-1], rows[-1:]):
         gaps = np.abs(
             score_each(detector, [items[row] for row in part], trusted=True)[0] - scores[part]
         )
-        if (gaps > REPEAT_TOLERANCE).any():
+        if (gaps > tolerance).any():
             raise ModelError(
                 f"The model's output is random, or depends on an item's batch mates: item "
-                f"{items[part[np.nanargmax(gaps)]].id!r} scored {np.nanmax(gaps):.3f} apart on two calls. "
+                f"{items[part[np.nanargmax(gaps)]].id!r} scored {np.nanmax(gaps):.2g} apart on two calls. "
                 "Switch off dropout and sampling, and normalise nothing across a batch."
             )
 

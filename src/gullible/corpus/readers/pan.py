@@ -83,7 +83,9 @@ def read(files: list[File], options: ReadOptions, notes: list[str]) -> Iterator[
             yield Record(file.where, cells)
 
 
-def write_verdicts(folder: Path, calls: Sequence[tuple[Item, bool]], lang: str | None) -> None:
+def write_verdicts(
+    folder: Path, calls: Sequence[tuple[Item, bool]], lang: str | None, force: bool
+) -> None:
     """The official output: `<lang>/<id>.xml` for each account. It has no place for `unsure`."""
     files: dict[str, tuple[str, str]] = {}
     for item, spreader in calls:
@@ -102,5 +104,13 @@ def write_verdicts(folder: Path, calls: Sequence[tuple[Item, bool]], lang: str |
             name,
             f'<author id="{item.id}" lang="{language}" type="{int(spreader)}"/>\n',
         )
+    for name, content in files.values():
+        old = (folder / name).read_bytes() if (folder / name).is_file() else content.encode()
+        if b"<documents" in old:
+            raise GullibleError(f"{folder / name} is an input, which is never overwritten.")
+        if old != content.encode() and not force:
+            raise GullibleError(
+                f"{folder / name} holds another verdict. Choose another --out, or give --force."
+            )
     for name, content in files.values():
         write_bytes(folder / name, content.encode())

@@ -1,0 +1,26 @@
+"""Remembering, within bounds, results that are computed in batches."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+
+_MOST = 200_000
+
+
+class Memo(Generic[Key, Value]):
+    """An attack presents the same thread again and again, each time with one comment more."""
+
+    def __init__(self) -> None:
+        self._known: dict[Key, Value] = {}
+
+    def values(
+        self, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Value]]
+    ) -> list[Value]:
+        known = self._known
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            known.update(zip(new, compute(new), strict=True))
+        if len(known) > _MOST:
+            self._known = {}
+        return [known[key] for key in keys]
