@@ -53,60 +53,55 @@ def _both_ways(function, positional, options, cache):
     return cost(cold), cost(warm), cost(timed([sys.executable, "-c", call], GULLIBLE_CACHE=cache))
 
 
-def commands():
-    small = _saved(sample(corpus(PHEME).items, 600, 1), "small.jsonl")
-    for size, data in {"600 threads": small, "PHEME": PHEME}.items():
-        with tempfile.TemporaryDirectory() as name:
-            work, rows = Path(name), []
-            to = {
-                name: {"out": work / name, "force": True}
-                for name in (
-                    "model",
-                    "p.csv",
-                    "run",
-                    "hard",
-                    "noise",
-                    "labels.csv",
-                    "paper",
-                    "demo",
-                )
-            }
-            steps = [
-                ("data", [data], {}),
-                ("train", [data], to["model"]),
-                ("predict", [data], {"model": work / "model", **to["p.csv"]}),
-                ("evaluate", [data], {"model": work / "model"}),
-                ("audit", [data], to["run"]),
-                ("harden", [data], {"model": work / "run/model", **to["hard"]}),
-                ("compare", [work / "run", work / "run"], {}),
-                ("noise", [data], {"seeds": 1, "levels": "0.25", **to["noise"]}),
-                ("labels", [data], to["labels.csv"]),
-            ]
-            if data == small:
-                quick = {"quick": True, **to["paper"]}
-                accounts = _saved(sample(corpus(PAN, "en").items, 100, 1), "accounts.jsonl")
-                steps += [
-                    ("demo", [], to["demo"]),
-                    *(
-                        ("reproduce", [p, d], quick)
-                        for p, d in (
-                            ("malcom", PHEME),
-                            ("hdsf-noise", ARTICLES),
-                            ("spreaders", accounts),
-                        )
+def _commands(title, steps_in):
+    with tempfile.TemporaryDirectory() as name:
+        work, rows = Path(name), []
+        steps = steps_in(work, lambda name: {"out": work / name, "force": True})
+        for number, (label, (positional, options)) in enumerate(steps.items()):
+            rows.append(
+                [
+                    label,
+                    *_both_ways(
+                        label.split()[0], positional, options, str(work / f"cache{number}")
                     ),
                 ]
-            for number, (function, positional, options) in enumerate(steps):
-                label = (
-                    f"reproduce {positional[0]} --quick" if function == "reproduce" else function
-                )
-                rows.append(
-                    [
-                        label,
-                        *_both_ways(function, positional, options, str(work / f"cache{number}")),
-                    ]
-                )
-            show(size, ["command", "CLI, cold", "CLI, warm", "API, warm"], rows)
+            )
+    show(title, ["command", "CLI, cold", "CLI, warm", "API, warm"], rows)
+
+
+def _steps(data, work, to):
+    return {
+        "data": ([data], {}),
+        "train": ([data], to("model")),
+        "predict": ([data], {"model": work / "model", **to("p.csv")}),
+        "evaluate": ([data], {"model": work / "model"}),
+        "audit": ([data], to("run")),
+        "harden": ([data], {"model": work / "run/model", **to("hard")}),
+        "compare": ([work / "run", work / "run"], {}),
+        "noise --seeds 1 --levels 0.25": ([data], {"seeds": 1, "levels": "0.25", **to("noise")}),
+        "labels": ([data], to("labels.csv")),
+    }
+
+
+def usual():
+    _commands("PHEME", lambda work, to: _steps(PHEME, work, to))
+
+
+def small():
+    data = _saved(sample(corpus(PHEME).items, 600, 1), "small.jsonl")
+    _commands("600 threads", lambda work, to: _steps(data, work, to) | {"demo": ([], to("demo"))})
+
+
+def quick():
+    accounts = _saved(sample(corpus(PAN, "en").items, 100, 1), "accounts.jsonl")
+    papers = {"malcom": PHEME, "hdsf-noise": ARTICLES, "spreaders": accounts}
+    _commands(
+        "Quick reproductions",
+        lambda work, to: {
+            f"reproduce {paper} --quick": ([paper, data], {"quick": True, **to(paper)})
+            for paper, data in papers.items()
+        },
+    )
 
 
 def training():

@@ -151,7 +151,7 @@ def test_labels_that_could_go_either_way_are_asked_about(values):
             "line 2: the id '1' is on an earlier row",
         ),
         ("a.jsonl", '{"text": "a", "comments": {"b": 1}}', {}, "comments must be a list"),
-        ("a.jsonl", '{"text": ' + "[" * 5000, {}, "nesting"),
+        ("a.jsonl", '{"text": ' + "[" * 5000 + "]" * 5000 + "}", {}, "nesting"),
         ("a.jsonl", '{"text": "a", "x": ' + "[" * 40 + "]" * 40 + "}", {}, "nesting"),
         ("a.csv", 'id,text\n1,"open\n2,b\n', {}, "line 2.*quotation"),
         ("a.csv", "id,text\n1,a,b\n", {}, "line 2: 3 cells under 2 columns"),

@@ -6,12 +6,15 @@ import torch
 
 import gullible
 from gullible import GullibleError
+from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import is_fake
 from gullible.detectors import DETECTORS, detector_class, kernel
 from gullible.detectors.loop import Objective, Schedule, optimise, weights_of
 from gullible.detectors.model import fit_detector, fit_model
+from gullible.detectors.post import Post
 from gullible.detectors.protocol import Training
-from gullible.detectors.ridge import Spectrum
+from gullible.detectors.ridge import Spectrum, calibrate
+from gullible.detectors.views import Design
 from gullible.labelling.noise import choose_flips, flipped
 
 FIVE = ["cnn", "rnn", "textcnn", "csi", "defend"]
@@ -77,6 +80,22 @@ def test_held_out_predictions_equal_those_of_refitting():
         rest = x[groups != groups[row]]
         dual = np.linalg.solve(rest @ rest.T + 1 + 2 * np.eye(len(rest)), y[groups != groups[row]])
         assert held[row] == pytest.approx((rest @ x[row] + 1) @ dual, abs=1e-4)
+
+
+def test_a_fitted_detector_scores_as_the_whole_kernel_does_intercept_included(split):
+    items = [replace(item, event=None) for item in split.train]
+    training, truth = Training(items), is_fake(items)
+    detector = Post.fit(training)
+    designs = [Design(view, items, lambda: training.encoder.name) for view in Post.views_for(items)]
+    whole = sum(design.kernel(np.arange(len(items))) for design in designs).astype(float)
+    dual, held = Spectrum(whole.copy()).solve(
+        truth - truth.mean(), [detector.config["penalty"]], duplicate_clusters(items)
+    )
+    slope, offset = calibrate(held[:, 0], truth)
+    assert abs(slope * dual.sum()) > 0.02
+    assert detector.logits(items) == pytest.approx(
+        slope * (whole + 1) @ dual[:, 0] + offset, abs=0.01
+    )
 
 
 def test_post_trains_through_wrong_labels_and_past_one_expert(split, monkeypatch):

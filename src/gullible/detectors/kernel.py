@@ -120,10 +120,13 @@ class KernelDetector:
             config["gate"] = calibrate(
                 np.append(familiarity, strange), np.arange(2 * len(items)) < len(items)
             )
-        fitted = cls(
-            [design.fitted(dual / len(problem.experts)) for design in problem.designs], config
-        )
-        slope, offset = config["heads"][0]
+        dual /= len(problem.experts)
+        (slope, offset), intercepts = config["heads"][0], dual.sum(axis=0)
+        # No view holds the kernel's constant term, so it goes into each head's offset.
+        config["heads"] = [
+            (a, b + a * c) for (a, b), c in zip(config["heads"], intercepts, strict=True)
+        ]
+        fitted = cls([design.fitted(dual) for design in problem.designs], config)
         fitted.out_of_fold = slope * held[:, 0] + offset
         return fitted
 

@@ -97,6 +97,8 @@ class Defence(Protocol):
 
     inner: Detector
 
+    def __call__(self, items: Sequence[Item]) -> np.ndarray: ...
+
     def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
         """The comments that stand a chance against this defence, in the order to try them."""
 

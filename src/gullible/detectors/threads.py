@@ -5,6 +5,7 @@ as word embeddings. They differ in how a comment is encoded and how comments are
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,13 +17,15 @@ from gullible.detectors.loop import Schedule
 from gullible.detectors.network import Network
 from gullible.detectors.protocol import Training
 from gullible.text.encoder import get_encoder
-from gullible.text.tokens import PAD, Vocabulary, tokenise
+from gullible.text.tokens import PAD, UNKNOWN, Vocabulary, tokenise
 from gullible.text.words import encoder_vectors
 
 WORD_WIDTH = 32
 CONTENT_WIDTH = 64
 _VOCABULARY = 10_000
 _BATCH = 64
+_BODY = 5000  # characters
+_WORDING = 6.0  # the scale of the bag of words, which sets how fast it learns beside the vector
 _DEFAULTS = {
     "window": 20,
     "length": 24,
@@ -52,8 +55,12 @@ class ThreadNetwork(Network):
                 nn.Linear(config["encoder_width"] * (1 + config["titled"]), 256),
                 nn.ReLU(),
                 nn.Linear(256, CONTENT_WIDTH),
-                nn.Dropout(config["content_dropout"]),
             )
+            self.content_dropout = nn.Dropout(config["content_dropout"])
+        if self.reads_content and config["titled"]:
+            self.body_vocabulary = Vocabulary(config["body_tokens"])
+            self.body = nn.EmbeddingBag(len(self.body_vocabulary), CONTENT_WIDTH, mode="sum")
+            nn.init.zeros_(self.body.weight)
         self.output = nn.Linear(self.thread_width + CONTENT_WIDTH * self.reads_content, 1)
 
     def encode_comments(self, words: Tensor) -> Tensor:
@@ -74,7 +81,14 @@ class ThreadNetwork(Network):
             c for item in training.parts.train for c in item.comments[: int(config["window"])]
         )
         vocabulary = Vocabulary.fit(map(tokenise, comments), _VOCABULARY)
-        found = {"tokens": vocabulary.tokens, "titled": any(item.title for item in training.items)}
+        found: dict[str, Any] = {
+            "tokens": vocabulary.tokens,
+            "titled": any(item.title for item in training.items),
+        }
+        # A short post fits in its vector. An article's wording says more than its vector keeps.
+        if found["titled"]:
+            bodies = (set(tokenise(item.content[:_BODY])) for item in training.parts.train)
+            found["body_tokens"] = Vocabulary.fit(bodies, _VOCABULARY, 5).tokens
         network = cls(config | found | {"encoder": encoder.name, "encoder_width": encoder.width})
         if len(vocabulary) > 2:
             network.embedding.weight.data.copy_(
@@ -101,6 +115,14 @@ class ThreadNetwork(Network):
         if self.config["titled"]:
             parts.append(self.vectors([item.headline[:300] for item in items]))
         return torch.cat(parts, dim=1)
+
+    def _wording(self, items: Sequence[Item]) -> Tensor | float:
+        if not self.config["titled"]:
+            return 0.0
+        bags = [_bag(self.body_vocabulary, item.content) for item in items]
+        sizes = np.array([len(bag) for bag in bags])
+        sums = self.body(torch.tensor(np.concatenate(bags)), torch.tensor(sizes.cumsum() - sizes))
+        return sums * torch.tensor(_WORDING / np.sqrt(sizes + 20, dtype=np.float32))[:, None]
 
     def embedding_matrix(self) -> Tensor:
         return self.embedding.weight
@@ -145,9 +167,16 @@ class ThreadNetwork(Network):
         comments = nn.functional.embedding(torch.tensor(slots), self.encode_comments(words))
         features = [self.dropout(self.combine(items, comments * present[..., None], present))]
         if self.reads_content:
-            article = self.content(self._article(items))
+            article = self.content_dropout(
+                self.content(self._article(items)) + self._wording(items)
+            )
             if self.training:  # or training would stop, the article learnt, before comments count
                 blind = (torch.rand(len(items)) < self.config["blinding"]) & present[:, 0]
                 article = article * ~blind[:, None]
             features.append(article)
         return self.output(torch.cat(features, dim=1))[:, 0]
+
+
+@lru_cache(maxsize=50_000)
+def _bag(vocabulary: Vocabulary, text: str) -> np.ndarray:
+    return np.array(sorted(set(vocabulary.numbers(tokenise(text[:_BODY]))) - {UNKNOWN}), np.int64)

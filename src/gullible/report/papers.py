@@ -1,5 +1,7 @@
 """Pages for the three papers."""
 
+from pathlib import Path
+
 from gullible.report.page import Page, Section, count, cut
 from gullible.report.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
@@ -19,7 +21,7 @@ def reproduction_page(result: Reproduction) -> Page:
     )
     return Page(
         result.title,
-        f"{sum(c.holds for c in result.claims)} of {len(claims)} checks of the paper hold on {result.data.source}.",
+        f"{sum(c.holds for c in result.claims)} of {len(claims)} checks of the paper hold on {Path(result.data.source).name}.",
         [f"The range that goes with a figure is {ranges}.", *data_lines(result.data)],
         [
             "A quick run, on little data or with little training: it shows the protocol, and its figures are not results."

@@ -74,7 +74,7 @@ PUBLISHED = {
 DEPARTURES = (
     "Attacks are scored as decoded text through each detector's ordinary interface. The published code scores soft tokens.",
     "Articles are split before anything else, with near-duplicates on one side, and no test row is repeated. Validation articles come out of the train part.",
-    "MiniLM stands in for the Universal Sentence Encoder, and for GloVe in word vectors and neighbours. A title, where there is one, gets a vector of its own.",
+    "MiniLM stands in for the Universal Sentence Encoder, and for GloVe in word vectors and neighbours. Where articles have titles, a detector also reads the title as a vector and the body as a bag of words.",
     "The networks are smaller: a memory of 128 in two heads, 3,000 words, and a discriminator with 8 representations. Empty comment slots are masked.",
     "Besides the content dropout of 0.95, half of the training rows are shown to a detector without their article.",
     "f_RNN and CSI read each comment as a sum of word vectors. dEFEND reads an article's first 8 sentences as MiniLM vectors.",
