@@ -128,7 +128,7 @@ def _attacks(audit: Audit) -> Section:
     return Section(
         "Flip rate by attack",
         [
-            f"The flip rate is the share of correct verdicts that up to k added {noun}s overturn. Brackets and bands are 95% intervals. The worst case counts an item if any attack flipped it."
+            f"The flip rate is the share of correct verdicts that up to k added {noun}s overturn. Ranges and bands are 95% intervals. The worst case counts an item if any attack flipped it."
         ],
         [
             Table(

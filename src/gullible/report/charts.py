@@ -129,7 +129,7 @@ def to_svg(chart: Chart) -> str:
             longest = max(len(series.name) for series in chart.series)
             figure.legend(
                 loc="outside upper center",
-                ncols=3 if longest < 15 else 2,
+                ncols=min(3, max(1, 54 // (longest + 5))),
                 fontsize=9,
                 columnspacing=1.2,
             )

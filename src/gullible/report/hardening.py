@@ -115,7 +115,7 @@ def comparison_page(result: Comparison) -> Page:
         [
             Section(
                 "Accuracy",
-                ["Brackets and bands are 95% intervals."],
+                ["Ranges and bands are 95% intervals."],
                 [Table("", ["accuracy", "before", "after", "change"], rows, note)],
                 [Chart("Accuracy under attack", "added comments, k", "accuracy", series)],
             )

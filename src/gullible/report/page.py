@@ -1,10 +1,13 @@
 """What a page is made of. Every string in it is plain text, and renderers escape all of them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gullible.stats import Estimate
 from gullible.studies.figures import Beside, Cell, Chart, Table
+
+_RANGED = re.compile(r"([-+\d.]+(?:%| points)) \((\S+ to \S+)\)")  # as `share` and `points` write
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def cell_parts(cell: Cell) -> list[str]:
     if isinstance(cell, Estimate):
         return [f"{cell.value:.3f}", f"{cell.low:.3f} to {cell.high:.3f}"]
     if isinstance(cell, str):
-        return [cell]
+        return list(ranged.groups()) if (ranged := _RANGED.fullmatch(cell)) else [cell]
     return ["-" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"]
 
 

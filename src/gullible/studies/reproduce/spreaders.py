@@ -22,7 +22,7 @@ from gullible.text.encoder import ENGLISH
 _JOINED, _APART = "experiment 1: timeline joined", "experiment 2: each post alone"
 _SYSTEMS: dict[str, tuple[Callable[[Training], Detector], str]] = {
     _JOINED: (partial(fit_detector, "bert-pool"), ".69"),
-    _APART: (partial(fit_detector, "bert-pool-posts"), "not submitted"),
+    _APART: (partial(fit_detector, "bert-pool-posts"), "nothing for the test set"),
     **BASELINES,
     "timeline (ours)": (partial(fit_detector, "timeline"), ".75, the best entry"),
 }
