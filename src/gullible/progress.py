@@ -1,15 +1,15 @@
 """Progress on standard error. Silent unless switched on, as the command line does."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from tqdm import tqdm
 
+from gullible.printable import printable
+
 T = TypeVar("T")
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _shown = False
 
 
@@ -17,11 +17,6 @@ def show_progress(on: bool = True) -> None:
     """Print progress bars and notes to standard error."""
     global _shown
     _shown = on
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey rather than show."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def note(message: str) -> None:

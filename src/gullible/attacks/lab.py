@@ -13,7 +13,7 @@ from gullible.detectors.protocol import SoftTokens, Training, layers
 from gullible.detectors.scoring import score_each
 from gullible.errors import GullibleError
 from gullible.text.encoder import Encoder
-from gullible.text.words import nearest
+from gullible.text.nearest import nearest
 
 if TYPE_CHECKING:
     from gullible.attacks.white_box import WhiteBox

@@ -9,12 +9,13 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from gullible.batches import batches
 from gullible.corpus.item import Item, Label
 from gullible.detectors.protocol import SoftTokens
 from gullible.hardware import on_device
 from gullible.text.encoder import Encoder
+from gullible.text.nearest import nearest
 from gullible.text.tokens import is_word
-from gullible.text.words import nearest
 
 _BATCH = 512
 _NEIGHBOURS = 20
@@ -56,21 +57,18 @@ class WhiteBox:
         result: Callable[[Tensor, Tensor], Tensor],
         gradients: bool,
     ) -> np.ndarray:
-        bare = {
-            id(item): item.with_comments(()) for item in {id(item): item for item in items}.values()
-        }
         parts = []
-        for start in range(0, len(items), _BATCH):
-            rows = slice(start, start + _BATCH)
+        for batch in batches(list(zip(items, targets, texts, strict=True)), _BATCH):
+            hosts, wanted, comments = zip(*batch, strict=True)
             with on_device(), torch.set_grad_enabled(gradients):
                 words = torch.tensor(
-                    self.embedding[self.vocabulary.encode(texts[rows], self.length)],
+                    self.embedding[self.vocabulary.encode(comments, self.length)],
                     requires_grad=gradients,
                 )
                 logits = self.network.logits_with(
-                    [bare[id(item)] for item in items[rows]], words, "last"
+                    [item.with_comments(()) for item in hosts], words, "last"
                 )
-                parts.append(result(target_loss(logits, targets[rows]), words).cpu().numpy())
+                parts.append(result(target_loss(logits, wanted), words).cpu().numpy())
         return np.concatenate(parts)
 
     def loss(

@@ -11,7 +11,8 @@ import gullible
 from gullible.cli.options import LISTS
 from gullible.errors import GullibleError, IncompleteError
 from gullible.hardware import DEVICE_VARIABLE, device
-from gullible.progress import note, printable, show_progress
+from gullible.printable import printable
+from gullible.progress import note, show_progress
 from gullible.storage.files import to_json
 
 

@@ -1,7 +1,7 @@
 """The one data model: threads, articles and accounts are all items."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
@@ -52,7 +52,9 @@ class Item:
         return fingerprint(" ".join((self.content or " ".join(self.comments)).casefold().split()))
 
     def with_comments(self, comments: Sequence[str]) -> "Item":
-        return replace(self, comments=tuple(comments))
+        # Attacks call this for every query, and `dataclasses.replace` takes three times as long.
+        rest = self.label, self.event, self.time, self.split, self.lang
+        return Item(self.id, self.text, self.title, tuple(comments), *rest)
 
     def with_added(self, added: Sequence[str], position: Position) -> "Item":
         joined = (*added, *self.comments) if position == "first" else (*self.comments, *added)

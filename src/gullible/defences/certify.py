@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
+from gullible.batches import batches
 from gullible.corpus.item import Item, is_fake
 from gullible.detectors.certificate import MOST_K, certified_k
 from gullible.detectors.protocol import Detector
@@ -54,8 +55,8 @@ class Certified:
     def _ask(self, questions: list[Item]) -> np.ndarray:
         """The inner logit for each."""
         reach = _LOGIT_RANGE + abs(logit(np.array(self.threshold)))
-        batches = (questions[start : start + BATCH] for start in range(0, len(questions), BATCH))
-        return logit(np.concatenate([self.inner(batch) for batch in batches])).clip(-reach, reach)
+        scores = np.concatenate([self.inner(batch) for batch in batches(questions, BATCH)])
+        return logit(scores).clip(-reach, reach)
 
     def effects(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
         """The logit with no comment [items], and each bucket's unclipped effect [items, buckets]."""

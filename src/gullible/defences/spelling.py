@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from gullible.attacks.lab import Lab
+from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.detectors.layers import BothWays, spread
 from gullible.detectors.loop import Objective, Schedule, optimise, restored, weights_of
@@ -179,8 +180,7 @@ class Spelling(nn.Module):
                 if len(a + b) <= 5 and ranks[2] < max(ranks[:2]) / 2:
                     found[row].append(float(1 - ranks[2] / max(ranks[:2])))
         odd = [row for row, words in enumerate(comments) if any(map(self._is_rare, words))]
-        for start in range(0, len(odd), 128):
-            rows = odd[start : start + 128]
+        for rows in batches(odd, 128):
             places = [(row, word) for row in rows for word in comments[row]]
             rare = [n for n, (_, word) in enumerate(places) if self._is_rare(word)]
             with torch.no_grad(), on_device():

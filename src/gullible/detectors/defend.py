@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.detectors.layers import BothWays, masked_softmax, spread
 from gullible.detectors.threads import WORD_WIDTH, ThreadNetwork
@@ -31,14 +32,8 @@ class Defend(ThreadNetwork):
 
     def read_ahead(self, items: Sequence[Item]) -> None:
         super().read_ahead(items)
-        for start in range(0, len(items), 2000):
-            self.vectors(
-                [
-                    s
-                    for item in items[start : start + 2000]
-                    for s in sentences(item.content, _SENTENCES)
-                ]
-            )
+        for batch in batches(items, 2000):
+            self.vectors([s for item in batch for s in sentences(item.content, _SENTENCES)])
 
     def encode_comments(self, words: Tensor) -> Tensor:
         states: Tensor = self.words(words)[0]

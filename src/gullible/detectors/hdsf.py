@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
+from gullible.batches import batches
 from gullible.corpus.item import Item, Kind
 from gullible.detectors.layers import BothWays, masked_mean, masked_softmax, spread
 from gullible.detectors.loop import Schedule
@@ -102,9 +103,9 @@ class Hdsf(Network):
 
     def trees(self, items: Sequence[Item]) -> list[Tree]:
         trees = []
-        for start in range(0, len(items), self.scoring_batch):
+        for batch in batches(items, self.scoring_batch):
             with torch.no_grad(), on_device():
-                f, present = self.sentence_vectors(items[start : start + self.scoring_batch])
+                f, present = self.sentence_vectors(batch)
                 a, r = (part.cpu().numpy() for part in self.structure(f, present))
             trees += [
                 grow_tree(a[n, :size, :size], r[n, :size])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from gullible.batches import batches
 from gullible.corpus.classes import fake_index
 from gullible.corpus.item import Item
 from gullible.errors import GullibleError
@@ -51,8 +52,7 @@ class Classifier:
         inputs, scores = [self.encode(item) for item in items], np.zeros(len(items))
         order = np.argsort([len(one["input_ids"]) for one in inputs], kind="stable")
         size = _BATCH if self.tokenizer.pad_token else 1
-        for start in range(0, len(order), size):
-            rows = order[start : start + size]
+        for rows in batches(order, size):
             batch = self.tokenizer.pad(
                 [inputs[row] for row in rows], padding=size > 1, return_tensors="pt"
             )

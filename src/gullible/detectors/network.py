@@ -9,6 +9,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from gullible.batches import batches
 from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.loop import Objective, Schedule, optimise, restored, weights_of
 from gullible.detectors.protocol import Training
@@ -38,11 +39,10 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def _all_logits(self, items: Sequence[Item]) -> np.ndarray:
-        size = self.scoring_batch
         with torch.no_grad(), on_device():
             parts = [
-                self.logits(items[i : i + size]).double().cpu().numpy()
-                for i in range(0, len(items), size)
+                self.logits(batch).double().cpu().numpy()
+                for batch in batches(items, self.scoring_batch)
             ]
         return np.concatenate([np.zeros(0), *parts])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.detectors.protocol import Detector
 from gullible.errors import GullibleError, ItemError, ModelError
@@ -14,9 +15,7 @@ BATCH = 512
 POST_COUNTS = (1, 2, 5, 10, 20, 30, 50, 100)  # the lengths at which a cut timeline is scored
 TOLERANCE = 1e-4  # two scores of one item may differ by this much, through float rounding
 REPEAT_TOLERANCE = 2e-3  # and by this much where the model computes in half precision
-_HOPELESS = (
-    25  # failures, with not one success, after which the model is at fault and not the items
-)
+_HOPELESS = 25  # failures with not one success: the model is at fault, and not the items
 
 
 def logit(scores: np.ndarray) -> np.ndarray:
@@ -32,9 +31,7 @@ def score_each(
     Unless it is `trusted`, having worked before, a model that raises on everything is refused.
     """
     scores, errors = np.full(len(items), np.nan), dict[int, str]()
-    spans = [
-        (start, min(start + BATCH, len(items))) for start in reversed(range(0, len(items), BATCH))
-    ]
+    spans = [(rows.start, rows.stop) for rows in reversed(batches(range(len(items)), BATCH))]
     while spans:
         start, stop = spans.pop()
         try:

@@ -9,6 +9,7 @@ from typing import Any
 
 import httpx
 
+from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.errors import GullibleError, IncompleteError, ItemError, ModelError
 
@@ -55,11 +56,7 @@ class Service:
         )
 
     def __call__(self, items: Sequence[Item]) -> list[float]:
-        return [
-            p
-            for start in range(0, len(items), _BATCH)
-            for p in self._score(items[start : start + _BATCH])
-        ]
+        return [p for batch in batches(items, _BATCH) for p in self._score(batch)]
 
     def _score(self, items: Sequence[Item]) -> list[float]:
         rows = [

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Arc
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from gullible.progress import printable
+from gullible.printable import printable
 from gullible.report.page import cut
 from gullible.stats import Estimate
 from gullible.studies.figures import Chart, Series

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
-from gullible.progress import printable
+from gullible.printable import printable
 from gullible.report.charts import to_svg
 from gullible.report.page import Page, cell_parts
 

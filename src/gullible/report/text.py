@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from gullible.progress import printable
+from gullible.printable import printable
 from gullible.report.page import Page, cell_parts
 from gullible.studies.figures import Cell, Table
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from gullible.batches import batches
 from gullible.errors import GullibleError, IncompleteError
 from gullible.storage.files import writing
 from gullible.storage.fingerprints import fingerprint
@@ -68,8 +69,7 @@ class Store:
         found = {}
         with self._transaction() as db:
             if db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                for start in range(0, len(keys), 500):
-                    part = keys[start : start + 500]
+                for part in batches(keys, 500):
                     query = f"SELECT * FROM store WHERE key IN ({','.join('?' * len(part))})"
                     for key, value, checksum in db.execute(query, part):
                         if isinstance(value, bytes) and zlib.crc32(key + value) == checksum:

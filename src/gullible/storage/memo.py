@@ -6,13 +6,12 @@ from typing import Generic, TypeVar
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
-_MOST = 200_000
-
 
 class Memo(Generic[Key, Value]):
     """An attack presents the same thread again and again, each time with one comment more."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = 200_000) -> None:
+        self._most = most
         self._known: dict[Key, Value] = {}
 
     def values(
@@ -21,6 +20,6 @@ class Memo(Generic[Key, Value]):
         known = self._known
         if new := [key for key in dict.fromkeys(keys) if key not in known]:
             known.update(zip(new, compute(new), strict=True))
-        if len(known) > _MOST:
+        if len(known) > self._most:
             self._known = {}
         return [known[key] for key in keys]

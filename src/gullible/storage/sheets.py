@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gullible.errors import GullibleError
-from gullible.progress import printable
+from gullible.printable import printable
 from gullible.storage.files import atomic, to_json
 
 Rows = Iterable[Mapping[str, Any]]

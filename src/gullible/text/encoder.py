@@ -10,10 +10,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gullible.batches import batches
 from gullible.hardware import device, has_bfloat16
 from gullible.progress import track
 from gullible.storage.cache import Store, cache_folder
 from gullible.storage.fingerprints import fingerprint, folder_fingerprint
+from gullible.storage.memo import Memo
 from gullible.text.pretrained import locate, open_pretrained
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -23,7 +25,6 @@ Pooling = Literal["mean", "first"]
 
 _BATCH_TOKENS = 2048
 _TEXTS_AT_ONCE = 20_000
-_REMEMBERED = 200_000
 _CHARACTERS_PER_TOKEN = 20  # text past this many for each token kept is not worth tokenising
 
 
@@ -36,7 +37,7 @@ class Encoder:
         self._bfloat16 = has_bfloat16()
         self.fingerprint = fingerprint(folder_fingerprint(self.folder), self._bfloat16)
         self._store = Store(cache_folder("vectors") / f"{self.fingerprint}.sqlite")
-        self._recent: dict[bytes, bytes] = {}
+        self._recent = Memo[bytes, bytes]()
         config = json.loads((self.folder / "config.json").read_bytes())
         self.width: int = config.get("hidden_size") or config["dim"]
         self._longest = min(config.get("max_position_embeddings", 512), 512)
@@ -97,26 +98,19 @@ class Encoder:
             hashlib.blake2b(f"{form} {pooling} {text}".encode(), digest_size=16).digest()
             for text in texts
         ]
-        found = {key: value for key in keys if (value := self._recent.get(key))}
-        if absent := [key for key in keys if key not in found]:
-            found |= self._store.get(absent)
-        missing = list(
-            {key: text for key, text in zip(keys, texts, strict=True) if key not in found}.items()
-        )
-        for start in range(0, len(missing), _TEXTS_AT_ONCE):
-            part = missing[start : start + _TEXTS_AT_ONCE]
-            sequences = tokenise([text for _, text in part])
-            for batch in track(list(_equal_lengths(sequences)), "Encoding text"):
-                vectors = self._forward([sequences[i] for i in batch], pooling)
-                fresh = {
-                    part[i][0]: vector.tobytes() for i, vector in zip(batch, vectors, strict=True)
-                }
-                self._store.put(fresh)
-                found |= fresh
-        if len(self._recent) + len(found) > _REMEMBERED:
-            self._recent = {}
-        self._recent.update(itertools.islice(found.items(), _REMEMBERED))
-        stored = np.frombuffer(b"".join(found[key] for key in keys), np.float16)
+
+        def fetch(wanted: list[bytes]) -> list[bytes]:
+            found, text_of = self._store.get(wanted), dict(zip(keys, texts, strict=True))
+            for part in batches([key for key in wanted if key not in found], _TEXTS_AT_ONCE):
+                sequences = tokenise([text_of[key] for key in part])
+                for rows in track(list(_equal_lengths(sequences)), "Encoding text"):
+                    vectors = self._forward([sequences[row] for row in rows], pooling)
+                    fresh = {part[row]: v.tobytes() for row, v in zip(rows, vectors, strict=True)}
+                    self._store.put(fresh)
+                    found |= fresh
+            return [found[key] for key in wanted]
+
+        stored = np.frombuffer(b"".join(self._recent.values(keys, fetch)), np.float16)
         return stored.reshape(len(keys), self.width).astype(np.float32)
 
     def _forward(self, sequences: list[list[int]], pooling: Pooling) -> np.ndarray:
@@ -132,9 +126,7 @@ def _equal_lengths(sequences: list[list[int]]) -> Iterator[list[int]]:
     """Batches of one length each: no padding is computed, and none can change a vector."""
     order = sorted(range(len(sequences)), key=lambda i: len(sequences[i]))
     for length, group in itertools.groupby(order, key=lambda i: len(sequences[i])):
-        members, size = list(group), max(1, _BATCH_TOKENS // max(1, length))
-        for start in range(0, len(members), size):
-            yield members[start : start + size]
+        yield from batches(list(group), max(1, _BATCH_TOKENS // max(1, length)))
 
 
 @cache

@@ -60,15 +60,3 @@ def file_vectors(vocabulary: Vocabulary, path: Path) -> np.ndarray:
     vectors = np.zeros((len(vocabulary), len(next(iter(found.values())))), np.float32)
     vectors[list(found)] = list(found.values())
     return _scaled(vectors)
-
-
-def nearest(queries: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
-    """[queries, count]: the keys with the largest dot products, best first."""
-    count, found = min(count, len(keys)), []
-    keys = keys.astype(np.float64)  # so that no ranking turns on how a batch was rounded
-    for start in range(0, len(queries), 256):
-        scores = (queries[start : start + 256] @ keys.T).round(9)
-        top = np.sort(np.argpartition(-scores, count - 1, axis=1)[:, :count], axis=1)
-        order = np.argsort(-np.take_along_axis(scores, top, 1), axis=1, kind="stable")
-        found.append(np.take_along_axis(top, order, 1))
-    return np.concatenate(found) if found else np.zeros((0, count), int)

@@ -12,6 +12,7 @@ from gullible.attacks.lab import Lab
 from gullible.attacks.malcom.generator import LENGTH, NOISE, read_articles
 from gullible.attacks.malcom.training import Recipe, Trainer
 from gullible.attacks.plans import Writer
+from gullible.batches import batches
 from gullible.corpus.item import LABELS, Item, Label
 from gullible.hardware import on_device
 from gullible.seeds import rng_for
@@ -35,8 +36,7 @@ class Malcom(Writer):
         written: dict[int, list[str]] = {}
         for target in dict.fromkeys(targets):
             rows = [row for row, wanted in enumerate(targets) if wanted == target]
-            for start in range(0, len(rows), _ITEMS_AT_ONCE):
-                part = rows[start : start + _ITEMS_AT_ONCE]
+            for part in batches(rows, _ITEMS_AT_ONCE):
                 written |= zip(
                     part, self._best([items[row] for row in part], target, count), strict=True
                 )

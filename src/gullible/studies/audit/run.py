@@ -10,6 +10,7 @@ from gullible.attacks import build_attack
 from gullible.attacks.lab import Lab
 from gullible.attacks.plans import Attack, Attempt, run_attack
 from gullible.attacks.replay import Replay
+from gullible.batches import batches
 from gullible.corpus.item import Item, is_fake, items_fingerprint, kind_of
 from gullible.corpus.splits import Split
 from gullible.detectors.model import Model, fit_model
@@ -91,7 +92,6 @@ def attack_all(
 ) -> list[Attempt]:
     eligible = np.flatnonzero(baseline.correct)
     size = min(_SHARD, max(32, -(-len(eligible) // 4)))
-    parts = [eligible[start : start + size] for start in range(0, len(eligible), size)]
     shards: dict[str, Shard] = {
         f"{name} {number}": (
             name,
@@ -99,7 +99,7 @@ def attack_all(
             baseline.scores[rows].tolist(),
         )
         for name in attacks
-        for number, rows in enumerate(parts)
+        for number, rows in enumerate(batches(eligible, size))
     }
 
     def still_good(shard: Shard, rows: list[dict[str, Any]]) -> bool:
