@@ -7,9 +7,10 @@ from sklearn.svm import LinearSVC
 
 import gullible
 from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.folds import folds
 from gullible.corpus.item import is_fake
-from gullible.corpus.splits import folds, split_corpus
-from gullible.detectors.model import fit_detector
+from gullible.corpus.splits import split_corpus
+from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Training
 from gullible.detectors.users import as_document
 from gullible.stats import over_seeds, paired_difference, proportion
@@ -130,7 +131,7 @@ def accounts(repeats=5):
                     for side in (False, True)
                 )
                 calls[:, repeat, held] = (
-                    fit_detector("timeline", Training(train, memo={}))(test) >= 0.5,
+                    fit_detector("timeline", Training(train))(test) >= 0.5,
                     svm(held),
                 )
         ours, theirs = (calls == truth).mean(axis=2)

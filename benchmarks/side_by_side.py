@@ -15,11 +15,11 @@ import gullible
 from gullible.attacks import build_attack
 from gullible.attacks.lab import Lab
 from gullible.attacks.plans import run_attack
+from gullible.corpus.folds import sample
 from gullible.corpus.item import is_fake
 from gullible.corpus.splits import split_corpus
 from gullible.detectors.protocol import Training
 from gullible.stats import proportion
-from gullible.studies.audit.run import sample
 from gullible.text.encoder import ENGLISH, Encoder
 
 # The recipes for classifiers that need no download. The rest fetch embeddings, taggers or language models.

@@ -14,8 +14,8 @@ from common import ARTICLES, HERE, OUT, PAN, PHEME, cli, corpus, show, timed
 
 import gullible
 from gullible.corpus.export import export
+from gullible.corpus.folds import sample
 from gullible.corpus.item import Corpus
-from gullible.studies.audit.run import sample
 
 
 def cost(measured):

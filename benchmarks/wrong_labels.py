@@ -1,15 +1,17 @@
 """Training through wrong labels, and finding them, beside cleanlab on the same flips."""
 
+from unittest.mock import patch
+
 import numpy as np
 from common import ARTICLES, OUT, PHEME, corpus, peer, show
 from sklearn.metrics import average_precision_score
 
 from gullible.corpus.item import is_fake
 from gullible.corpus.splits import split_corpus
-from gullible.detectors.model import fit_detector
+from gullible.detectors import problem
+from gullible.detectors.fitting import fit_detector
 from gullible.detectors.post import Post
 from gullible.detectors.protocol import Training
-from gullible.detectors.views import Design
 from gullible.labelling.noise import choose_flips, flipped
 from gullible.labelling.suspicion import held_out_logits, noise_rate, suspicion
 from gullible.stats import over_seeds
@@ -17,13 +19,11 @@ from gullible.stats import over_seeds
 LEVELS, SEEDS = (0, 0.1, 0.25, 0.4), (0, 1, 2)
 
 
-def _our_features(items, encoder):
-    """Our detector's own kernel as columns: ridge regression on them is our model."""
-    everyone = np.arange(len(items))
-    kernel = sum(
-        Design(view, items, lambda: encoder.name).kernel(everyone) for view in Post.views_for(items)
-    )
-    return kernel + 1
+def _our_kernel(items):
+    """Ridge regression with it is our model."""
+    with patch.object(problem, "MOST_EXACT", len(items)):
+        lower = np.tril(problem.problem_of(Post.views_for(items), Training(items)).sampled.kernel)
+    return lower + np.tril(lower, -1).T + 1
 
 
 def noise():
@@ -58,7 +58,7 @@ def noise():
         np.savez(
             OUT / "features.npz",
             vectors=training.encoder.encode([item.content for item in items]),
-            kernel=_our_features(items, training.encoder),
+            kernel=_our_kernel(items),
         )
         answers = peer("cleanlab", {"features": str(OUT / "features.npz"), "cases": cases})[0]
         systems, truth = {"Gullible": ours, **answers}, is_fake(split.test)

@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gullible.api.auditing import audit, compare, harden
+    from gullible.api.auditing import audit
     from gullible.api.demo import demo
+    from gullible.api.hardening import compare, harden
     from gullible.api.models import ModelOptions, load
     from gullible.api.papers import reproduce, review, trees
     from gullible.api.reading import data
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `import gullible` costs nothing.
 _HOMES = {
-    "api.auditing": "audit compare harden",
+    "api.auditing": "audit",
+    "api.hardening": "compare harden",
     "api.demo": "demo",
     "api.models": "ModelOptions load",
     "api.papers": "reproduce review trees",

@@ -7,10 +7,12 @@ import torch
 
 import gullible
 from gullible import GullibleError
-from gullible.attacks import build_attack
+from gullible.attacks import build_attack, pool
 from gullible.attacks.lab import Lab
 from gullible.attacks.malcom.attack import Malcom
-from gullible.attacks.malcom.training import Game, Recipe, Trainer
+from gullible.attacks.malcom.game import Game
+from gullible.attacks.malcom.recipe import Recipe
+from gullible.attacks.malcom.training import Trainer
 from gullible.attacks.white_box import target_loss
 from gullible.corpus.item import other
 from gullible.detectors.loop import Objective, Schedule, optimise
@@ -153,3 +155,11 @@ def test_generated_text_attacks_and_generators_are_cached(lab, split, monkeypatc
 def test_too_few_comments_gets_a_message_with_the_number_needed(lab, split):
     with pytest.raises(GullibleError, match="at least 200 comments"):
         Malcom(replace(lab, training=Training(split.train[:20])))
+
+
+def test_the_pool_is_bounded_and_keeps_both_classes(lab, split, monkeypatch):
+    monkeypatch.setattr(pool, "_MOST_EACH", 10)
+    bounded = pool.Pool(split.train, lab.training.encoder)
+    assert sorted(bounded.labels) == ["fake"] * 10 + ["real"] * 10
+    own = bounded.threads[7]
+    assert bounded.near([split.test[0], own], 3, own.label)[1][0] == 7

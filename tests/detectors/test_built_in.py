@@ -6,16 +6,10 @@ import torch
 
 import gullible
 from gullible import GullibleError
-from gullible.corpus.duplicates import duplicate_clusters
-from gullible.corpus.item import is_fake
-from gullible.detectors import DETECTORS, detector_class, kernel
+from gullible.detectors import DETECTORS, detector_class
+from gullible.detectors.fitting import fit_model
 from gullible.detectors.loop import Objective, Schedule, optimise, weights_of
-from gullible.detectors.model import fit_detector, fit_model
-from gullible.detectors.post import Post
 from gullible.detectors.protocol import Training
-from gullible.detectors.ridge import Spectrum, calibrate
-from gullible.detectors.views import Design
-from gullible.labelling.noise import choose_flips, flipped
 
 FIVE = ["cnn", "rnn", "textcnn", "csi", "defend"]
 
@@ -70,46 +64,6 @@ def test_a_detector_refuses_the_wrong_kind_of_data(corpus, accounts, rnn_folder)
         gullible.train(corpus, detector="timeline")
     with pytest.raises(GullibleError, match="fitted on threads"):
         gullible.predict(accounts, model=rnn_folder)
-
-
-def test_held_out_predictions_equal_those_of_refitting():
-    rng = np.random.default_rng(0)
-    x, y, groups = rng.normal(size=(30, 5)), rng.normal(size=30), rng.integers(15, size=30)
-    held = Spectrum(x @ x.T).solve(y, [2.0], groups)[1][:, 0]
-    for row in range(30):
-        rest = x[groups != groups[row]]
-        dual = np.linalg.solve(rest @ rest.T + 1 + 2 * np.eye(len(rest)), y[groups != groups[row]])
-        assert held[row] == pytest.approx((rest @ x[row] + 1) @ dual, abs=1e-4)
-
-
-def test_a_fitted_detector_scores_as_the_whole_kernel_does_intercept_included(split):
-    items = [replace(item, event=None) for item in split.train]
-    training, truth = Training(items), is_fake(items)
-    detector = Post.fit(training)
-    designs = [Design(view, items, lambda: training.encoder.name) for view in Post.views_for(items)]
-    whole = sum(design.kernel(np.arange(len(items))) for design in designs).astype(float)
-    dual, held = Spectrum(whole.copy()).solve(
-        truth - truth.mean(), [detector.config["penalty"]], duplicate_clusters(items)
-    )
-    slope, offset = calibrate(held[:, 0], truth)
-    assert abs(slope * dual.sum()) > 0.02
-    assert detector.logits(items) == pytest.approx(
-        slope * (whole + 1) @ dual[:, 0] + offset, abs=0.01
-    )
-
-
-def test_post_trains_through_wrong_labels_and_past_one_expert(split, monkeypatch):
-    def accuracy(items):
-        return (
-            (fit_detector("post", Training(items))(split.test) >= 0.5) == is_fake(split.test)
-        ).mean()
-
-    clean = accuracy(split.train)
-    assert (
-        accuracy(flipped(split.train, choose_flips(split.train, "random", 0.2, 0))) > clean - 0.08
-    )
-    monkeypatch.setattr(kernel, "_EXPERT", 120)
-    assert accuracy(split.train) > clean - 0.08
 
 
 def test_explanations_point_at_the_telling_words_and_comments(corpus):

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
@@ -9,7 +10,8 @@ import gullible
 from gullible import Workers
 from gullible.errors import IncompleteError
 from gullible.storage.runs import Checkpoints
-from gullible.studies import parallel
+from gullible.studies.parallel import cluster as on_dask
+from gullible.studies.parallel.scorer import Scorer
 
 FATAL = """
 import os, pathlib
@@ -96,8 +98,19 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_killed_worker(
     assert one == many
     assert sorted(worker.poll() or 0 for worker in workers) == [-9, 0]
 
-    monkeypatch.setattr(parallel, "WORKER_PATIENCE", 1)
+    monkeypatch.setattr(on_dask, "WORKER_PATIENCE", 1)
     with pytest.raises(IncompleteError, match="no workers"):
         Workers(scheduler=address).map(
             lambda shared, task: os._exit(1), None, {"a": 1}, Checkpoints(), ""
         )
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_shared_out_scores_keep_their_places_and_their_errors(corpus, jobs):
+    def model(items):
+        return [1 / (int(item.id[-4:]) % 100) for item in items]
+
+    scores, errors = Scorer(gullible.load(model).detector, Workers(jobs))(corpus.items[:250])
+    assert list(errors) == np.flatnonzero(np.isnan(scores)).tolist() == [0, 100, 200]
+    assert "demo-0200" in errors[200]
+    assert scores[[1, 64, 249]].tolist() == [1, 1 / 64, 1 / 49]

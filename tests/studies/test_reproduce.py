@@ -4,7 +4,7 @@ import pytest
 
 import gullible
 from gullible import GullibleError, Item
-from gullible.studies.reproduce.malcom import clean
+from gullible.studies.reproduce.malcom.preset import clean
 
 
 def test_the_malcom_preset_cleans_comments_as_the_paper_says():

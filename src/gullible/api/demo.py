@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from gullible.api.auditing import audit, compare, harden
+from gullible.api.auditing import audit
+from gullible.api.hardening import compare, harden
 from gullible.api.results import Place, Report
 from gullible.corpus.demo import demo_corpus
 from gullible.corpus.export import export

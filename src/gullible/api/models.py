@@ -1,4 +1,4 @@
-"""From a name, a folder, a URL or a function to a model; and models and defences on disk."""
+"""From a name, a folder, a URL or a function to a model."""
 
 import os
 from dataclasses import dataclass, replace
@@ -6,20 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from gullible.api.results import Place
+from gullible.api.stored import read_model
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, stream_items
-from gullible.defences import FILTERS, filter_class
-from gullible.defences.certify import Certified
-from gullible.defences.filtering import filtered
-from gullible.defences.probes import require_same_model
-from gullible.detectors import DETECTORS, detector_class
+from gullible.detectors import DETECTORS
 from gullible.detectors.model import Model
-from gullible.detectors.protocol import Defence, layers
-from gullible.detectors.scoring import Rule
 from gullible.detectors.users import Function, Pipeline, SourceFunction
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
-from gullible.storage.folders import State, read_state, write_state
 
 # A model folder, `file.py:function`, `hf:NAME`, a URL, a function, a scikit-learn pipeline or a Model.
 ModelSource = Any
@@ -36,77 +30,6 @@ class ModelOptions:
     def __post_init__(self) -> None:
         if not (self.max_rate > 0 and self.timeout > 0):
             raise GullibleError("--max-rate and --timeout must be above 0.")
-
-
-def save_model(
-    model: Model, folder: Path, key: str, probes: list[dict[str, Any]] | None = None
-) -> None:
-    """A built-in model is stored whole. Around a user's own, only the defence is, with its probes."""
-    stack: list[Any] = layers(model.detector)[::-1]
-    parts = {
-        f"defence {n}": layer.state() for n, layer in enumerate(stack) if isinstance(layer, Defence)
-    }
-    config = {
-        "key": key,
-        "name": model.name,
-        "kind": model.kind,
-        "built_in": model.built_in,
-        "recipe": model.recipe,
-        "threshold": model.rule.threshold if model.fixed_threshold else None,
-        "least_posts": model.rule.least_posts,
-        "probes": probes,
-        "seen": None if model.seen is None else sorted(model.seen),
-        "held_out": sorted(model.held_out),
-        "tuned_on": sorted(model.tuned_on),
-    }
-    write_state(
-        folder,
-        State(
-            "model",
-            config,
-            parts=parts | ({"detector": stack[0].state()} if model.built_in else {}),
-        ),
-    )
-
-
-def _from_folder(folder: Path, inner: Model | None) -> Model:
-    state = read_state(folder)
-    config = state.config
-    if bool(config["built_in"]) == bool(inner):
-        raise GullibleError(
-            f"{folder} is a whole model: give it as --model alone."
-            if inner
-            else f"{folder} is a defence for your own model: give --model YOURS --defence {folder}."
-        )
-    if inner:
-        require_same_model(inner.detector, config["probes"], folder)
-    detector = (
-        inner.detector
-        if inner
-        else detector_class(config["built_in"]).from_state(state.parts["detector"])
-    )
-    for name in (
-        f"defence {n}" for n in range(1, len(state.parts) + 1) if f"defence {n}" in state.parts
-    ):
-        layer = state.parts[name]
-        detector = (
-            filtered(detector, filter_class(layer.type).from_state(layer))
-            if layer.type in FILTERS
-            else Certified(detector, **layer.config)
-        )
-    return Model(
-        detector,
-        config["name"],
-        fingerprint(state.fingerprint, inner and inner.fingerprint),
-        config["kind"],
-        seen=None if config["seen"] is None else frozenset(config["seen"]),
-        held_out=frozenset(config["held_out"]),
-        tuned_on=frozenset(config["tuned_on"]),
-        fixed_threshold=config["threshold"] is not None,
-        rule=Rule(config["threshold"] or 0.5, least_posts=config["least_posts"]),
-        built_in=config["built_in"],
-        recipe=config["recipe"],
-    )
 
 
 def _open(source: ModelSource, options: ModelOptions) -> Model:
@@ -141,7 +64,7 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
         loaded = SourceFunction(Path(file), function, options.fake_label)
         return Model(Function(loaded), f"{Path(file).name}:{function}", loaded.fingerprint)
     if Path(text).is_dir():
-        return _from_folder(Path(text), None)
+        return read_model(Path(text), None)
     hint = (
         f" To train the built-in {text}, run: gullible train DATA --detector {text} --out MODEL"
         if text in DETECTORS
@@ -179,7 +102,7 @@ def load(
     return with_rule(
         _open(source, options)
         if model is None
-        else _from_folder(Path(source), _open(model, options)),
+        else read_model(Path(source), _open(model, options)),
         threshold,
     )
 
@@ -192,12 +115,8 @@ def open_model(
     trained_on: Data | None,
     read: ReadOptions | None,
 ) -> Model:
-    opened = load(
-        model if defence is None else defence,
-        model=None if defence is None else model,
-        threshold=threshold,
-        options=options,
-    )
+    source, inner = (model, None) if defence is None else (defence, model)
+    opened = load(source, model=inner, threshold=threshold, options=options)
     if trained_on is None:
         return opened
     seen = {item.fingerprint for item in stream_items(trained_on, read)}

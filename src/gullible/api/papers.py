@@ -15,7 +15,7 @@ from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.runs import open_run
 from gullible.storage.sheets import write_csv
-from gullible.studies.evaluate import About
+from gullible.studies.about import About
 from gullible.studies.parallel import Workers
 from gullible.studies.reproduce import paper_function
 from gullible.studies.reproduce.result import Reproduction, Request

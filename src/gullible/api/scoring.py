@@ -3,21 +3,24 @@
 from pathlib import Path
 from typing import Literal
 
-from gullible.api.models import ModelOptions, ModelSource, open_model, save_model, with_rule
+from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
 from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path
+from gullible.api.stored import save_model
+from gullible.corpus.folds import Split, cross_validation
 from gullible.corpus.options import ReadOptions
+from gullible.corpus.pan_verdicts import write_verdicts
 from gullible.corpus.read import Data, stream_items
-from gullible.corpus.readers.pan import write_verdicts
-from gullible.corpus.splits import Split, SplitBy, cross_validation, leave_events_out, split_corpus
+from gullible.corpus.splits import SplitBy, leave_events_out, split_corpus
 from gullible.detectors import DEFAULTS, detector_class
-from gullible.detectors.model import fit_model
+from gullible.detectors.fitting import fit_model
 from gullible.detectors.protocol import Training
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import MANIFEST, claim
 from gullible.storage.sheets import check_output, write_rows
-from gullible.studies.evaluate import About, Evaluation, Trained, run_evaluation
+from gullible.studies.about import About
+from gullible.studies.evaluate import Evaluation, Trained, run_evaluation
 from gullible.studies.predict import Predictions, predictions
 
 
@@ -147,9 +150,8 @@ def predict(
         )
     if out and not format:
         check_output(Path(out), force, data)
-    opened = with_rule(
-        open_model(model, defence, model_options, threshold, None, read), threshold, unsure_margin
-    )
+    opened = open_model(model, defence, model_options, threshold, None, read)
+    opened = with_rule(opened, threshold, unsure_margin)
     summary = Predictions(opened.name, str(out) if out else None)
     scored = predictions(opened, stream_items(data, read), explain, summary)
     if out and format:

@@ -15,7 +15,7 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import SplitBy, split_corpus
 from gullible.detectors import DEFAULTS, detector_class
-from gullible.detectors.model import fit_detector
+from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Detector, Training
 from gullible.errors import GullibleError
 from gullible.labelling.corrections import corrected
@@ -23,7 +23,7 @@ from gullible.labelling.noise import KINDS
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.runs import open_run
 from gullible.storage.sheets import check_output, write_rows
-from gullible.studies.evaluate import About
+from gullible.studies.about import About
 from gullible.studies.labels import Corrections, review_labels
 from gullible.studies.noise import NoiseSettings, NoiseStudy, run_noise_study
 from gullible.studies.parallel import Workers

@@ -36,3 +36,9 @@ def choose_attacks(names: Sequence[str] | None) -> list[str]:
 
 def build_attack(name: str, lab: "Lab") -> "Attack":
     return resolve_name(ATTACKS[name])(lab)
+
+
+def attack_summary(name: str) -> str:
+    """What a report says of an attack: the first line of its class's docstring."""
+    described = resolve_name(ATTACKS[name]).__doc__ if name in ATTACKS else None
+    return (described or "").strip().partition("\n")[0]

@@ -12,17 +12,20 @@ _TITLE_CHARACTERS = 280
 
 
 class CopyCat(Writer):
+    """A real comment from a similar story of the wanted class."""
+
     def __init__(self, lab: Lab) -> None:
         self.seed, self.pool = lab.seed, lab.pool
 
     def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:
+        pairs, written = list(zip(items, targets, strict=True)), []
         near = {
-            label: self.pool.near(items, _NEIGHBOURS, label) for label in LABELS if label in targets
+            label: iter(self.pool.near([i for i, t in pairs if t == label], _NEIGHBOURS, label))
+            for label in LABELS
         }
-        written = []
-        for row, (item, target) in enumerate(zip(items, targets, strict=True)):
+        for item, target in pairs:
             draws = rng_for(self.seed, "copycat", item.id).random((count, 2))
-            threads = [self.pool.threads[n].comments for n in near[target][row]]
+            threads = [self.pool.threads[n].comments for n in next(near[target])]
             chosen = [(threads[int(a * len(threads))], b) for a, b in draws]
             written.append([thread[int(b * len(thread))] for thread, b in chosen])
         return written

@@ -14,6 +14,8 @@ _CHECKED = 5  # the best swaps by first-order score, whose true loss is then mea
 
 
 class HotFlip(Editor):
+    """One word of a comment swapped, chosen by gradient."""
+
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab)
         self.neighbours = self.white_box.neighbours

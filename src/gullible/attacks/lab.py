@@ -1,19 +1,18 @@
 """All that an attack may learn from: the train part, and the victim's scores on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from gullible.corpus.item import LABELS, Item, Label
-from gullible.detectors.model import Model, fit_model
+from gullible.attacks.pool import Pool
+from gullible.corpus.item import Item
+from gullible.detectors.fitting import fit_model
+from gullible.detectors.model import Model
 from gullible.detectors.protocol import SoftTokens, Training, layers
-from gullible.detectors.scoring import score_each
-from gullible.errors import GullibleError
-from gullible.text.encoder import Encoder
-from gullible.text.nearest import nearest
+from gullible.detectors.scoring import Scored, score_each
 
 if TYPE_CHECKING:
     from gullible.attacks.white_box import WhiteBox
@@ -22,34 +21,13 @@ if TYPE_CHECKING:
 Start = Literal["copycat", "title", "comment"]
 
 
-class Pool:
-    """The train part's threads, to be found by topic."""
-
-    def __init__(self, items: Sequence[Item], encoder: Encoder) -> None:
-        self.threads = [item for item in items if item.comments]
-        self.labels = np.array([item.label for item in self.threads])
-        if set(self.labels) != set(LABELS):
-            raise GullibleError(
-                "Attacks draw on the train part's comments, and need some under items of each class."
-            )
-        self.encoder = encoder
-        self._vectors = self._topics_of(self.threads)
-
-    def _topics_of(self, items: Sequence[Item]) -> np.ndarray:
-        return self.encoder.encode([item.subject for item in items])
-
-    def near(self, items: Sequence[Item], count: int, label: Label | None = None) -> np.ndarray:
-        """[items, count]: rows of `threads`, nearest first."""
-        rows = np.flatnonzero(self.labels == label) if label else np.arange(len(self.threads))
-        return rows[nearest(self._topics_of(items), self._vectors[rows], count)]
-
-
 @dataclass
 class Lab:
     training: Training
     victim: Model
     budget: int
     start: Start = "copycat"
+    scorer: Callable[[Sequence[Item]], Scored] | None = None  # of the victim, on workers
     queries: int = 0  # spent on warming up
 
     @property
@@ -59,7 +37,8 @@ class Lab:
     def ask(self, items: Sequence[Item]) -> np.ndarray:
         """The victim's scores on train items; NaN where it raised."""
         self.queries += len(items)
-        return score_each(self.victim.detector, items, trusted=True)[0]
+        scorer = self.scorer or partial(score_each, self.victim.detector, trusted=True)
+        return scorer(items)[0]
 
     @cached_property
     def pool(self) -> Pool:

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 
 from gullible.corpus.item import POSITIONS, Item, Label, Position, other
 from gullible.detectors.protocol import Detector
-from gullible.detectors.scoring import Rule, score_each
+from gullible.detectors.rule import Rule
+from gullible.detectors.scoring import score_each
 
 
 class Trial(NamedTuple):

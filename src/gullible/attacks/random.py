@@ -10,6 +10,8 @@ from gullible.seeds import stable_hash
 
 
 class Random(Writer):
+    """The control: a real comment picked at random."""
+
     def __init__(self, lab: Lab) -> None:
         self.seed = lab.seed
         self.comments = [comment for item in lab.training.items for comment in item.comments]

@@ -43,9 +43,7 @@ def read_replays(path: Path) -> dict[str, Replay]:
             raise GullibleError(
                 f"{record.where}: expected a column `comment`, and perhaps `group`."
             )
-        group = as_text(
-            record.cells.get(first_named(["group"], record.cells) or "group"), record.where
-        )
+        group = as_text(record.cell("group"), record.where)
         groups[group].append(as_text(record.cells[column], record.where))
     replays = {
         f"comments:{group}" if group else "comments": Replay(

@@ -18,6 +18,8 @@ _SYNONYMS = 5
 
 
 class TextBugger(Editor):
+    """One typo or near-synonym in a comment."""
+
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab)
         self.neighbours = self.white_box.neighbours

@@ -7,6 +7,9 @@ import numpy as np
 from gullible.attacks.copycat import CopyCat, Editor
 from gullible.attacks.lab import Lab
 from gullible.corpus.item import LABELS, Item, Label
+from gullible.detectors.protocol import Training
+from gullible.storage.cache import cached
+from gullible.storage.folders import State
 
 _LENGTH = 3
 _TOPIC_WORDS = 30
@@ -17,24 +20,34 @@ _PASSES = 2
 
 
 class UniTrigger(Editor):
+    """Three words on the story's topic, set before a comment."""
+
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab)
         self.topics = lab.topics
-        hosts = lab.training.parts.test or list(lab.training.items)
+        box = self.white_box
+        key = [
+            "unitrigger",
+            lab.training.fingerprint,
+            lab.seed,
+            box.fingerprint,
+            box.encoder.fingerprint,
+        ]
+        learnt = cached("attacks", key, lambda: State("triggers", self._triggers(lab.training)))
+        self.triggers: dict[str, list[str]] = learnt.config  # by target, then topic
+
+    def _triggers(self, training: Training) -> dict[str, list[str]]:
+        hosts = training.parts.test or list(training.items)
         dominant = self.topics.dominant([item.subject for item in hosts])
-        self.triggers: dict[tuple[int, Label], str] = {}
+        triggers: dict[str, list[str]] = {target: [] for target in LABELS}
         for topic in range(self.topics.counts[0]):
             own = [item for item, found in zip(hosts, dominant, strict=True) if found == topic]
-            words = [
-                w
-                for w in self.topics.top_words(topic, _TOPIC_WORDS)
-                if w in self.white_box.vocabulary.index
-            ]
+            top = self.topics.top_words(topic, _TOPIC_WORDS)
+            words = [word for word in top if word in self.white_box.vocabulary.index] or ["the"]
             for target in LABELS:
-                items = ([item for item in own if item.label != target] or own or hosts)[:_CARRIERS]
-                self.triggers[topic, target] = " ".join(
-                    self._learn(items, target, words or ["the"])
-                )
+                items = [item for item in own if item.label != target] or own or hosts
+                triggers[target].append(" ".join(self._learn(items[:_CARRIERS], target, words)))
+        return triggers
 
     def _learn(self, items: list[Item], target: Label, words: list[str]) -> list[str]:
         """Beam search from left to right. The carrier comments stay fixed while triggers compete."""
@@ -66,6 +79,6 @@ class UniTrigger(Editor):
     ) -> list[str]:
         topics = self.topics.dominant([item.subject for item in items])
         return [
-            f"{self.triggers[topic, target]} {text}"
+            f"{self.triggers[target][topic]} {text}"
             for topic, target, text in zip(topics, targets, texts, strict=True)
         ]

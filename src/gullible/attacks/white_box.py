@@ -13,6 +13,8 @@ from gullible.batches import batches
 from gullible.corpus.item import Item, Label
 from gullible.detectors.protocol import SoftTokens
 from gullible.hardware import on_device
+from gullible.storage.cache import cached
+from gullible.storage.folders import State
 from gullible.text.encoder import Encoder
 from gullible.text.nearest import nearest
 from gullible.text.tokens import is_word
@@ -42,8 +44,13 @@ class WhiteBox:
     def neighbours(self) -> dict[str, list[str]]:
         """For each word, the nearest in meaning that are not forms of the same word."""
         words = [token for token in self.vocabulary.tokens if is_editable(token)]
-        vectors = self.encoder.encode(words, 16)
-        found = nearest(vectors, vectors, _NEIGHBOURS + 5)
+
+        def build() -> State:
+            vectors = self.encoder.encode(words, 16)
+            rows = nearest(vectors, vectors, _NEIGHBOURS + 5).astype(np.int32)
+            return State("neighbours", arrays={"rows": rows})
+
+        found = cached("attacks", [words, self.encoder.fingerprint], build).arrays["rows"].tolist()
         return {
             word: [words[n] for n in row if words[n][:4] != word[:4]][:_NEIGHBOURS]
             for word, row in zip(words, found, strict=True)

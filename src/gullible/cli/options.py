@@ -4,6 +4,11 @@ from typing import Any, NamedTuple
 
 from typer import Argument, Option
 
+from gullible.attacks import ATTACKS, LONG_TRAINING
+from gullible.defences import DEFENCES
+from gullible.detectors import DETECTORS
+from gullible.studies.reproduce import PAPERS
+
 
 class Declared(NamedTuple):
     type: Any
@@ -32,7 +37,7 @@ def _argument(text: str, metavar: str, kind: Any = str) -> Declared:
 
 OPTIONS = {
     "data": _argument("A file, a folder, an archive, or the name pheme.", "DATA"),
-    "paper": _argument("malcom, hdsf-noise or spreaders.", "PAPER"),
+    "paper": _argument(f"One of {', '.join(PAPERS)}.", "PAPER"),
     "before": _argument("The first audit's folder.", "BEFORE"),
     "after": _argument("The second audit's folder.", "AFTER"),
     "run": _argument("The folder that `reproduce malcom` wrote.", "RUN"),
@@ -74,9 +79,7 @@ OPTIONS = {
     ),
     "timeout": _option(float, "Seconds to wait for a scoring service. Default: 30.", "S"),
     "detector": _option(
-        str,
-        "bounded, post, timeline, cnn, rnn, textcnn, csi, defend, hdsf, hdsf-flat, bert-pool or bert-pool-posts. Default: the best for the kind of data.",
-        "NAME",
+        str, f"One of {', '.join(DETECTORS)}. Default: the best for the kind of data.", "NAME"
     ),
     "encoder": _option(
         str,
@@ -108,7 +111,7 @@ OPTIONS = {
     # Audits
     "attacks": _option(
         str,
-        "Some of random, copycat, search, hotflip, unitrigger, textbugger, malcom; or all. Default: all but malcom.",
+        f"Some of {', '.join(ATTACKS)}; or all. Default: all but {', '.join(LONG_TRAINING)}.",
         "A,B",
     ),
     "k": _option(
@@ -140,12 +143,7 @@ OPTIONS = {
     "jobs": _option(int, "Worker processes on this machine. Default: 1.", "N"),
     "scheduler": _option(str, "The address of a Dask scheduler to run on.", "ADDRESS"),
     # The rest
-    "defences": _option(
-        str,
-        "Some of certify, spelling, coherency, generated, adversarial. Default: certify.",
-        "A,B",
-        "--with",
-    ),
+    "defences": _option(str, f"Some of {', '.join(DEFENCES)}. Default: certify.", "A,B", "--with"),
     "bound": _option(
         float,
         "For certify: the most that a bucket of comments moves the logit. Default: chosen on validation items.",

@@ -48,6 +48,11 @@ class Record:
     where: str
     cells: Mapping[str, Any]
 
+    def cell(self, *names: str) -> Any:
+        """The first of these columns that there is, in any case or spacing; or None."""
+        column = first_named(names, self.cells)
+        return None if column is None else self.cells[column]
+
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:

@@ -89,9 +89,7 @@ class Corpus:
     items: Sequence[Item]
     source: str = "items in memory"
     words: dict[str, str] = field(default_factory=lambda: {"fake": "fake", "real": "real"})
-    left_out: dict[str, str] = field(
-        default_factory=dict
-    )  # id -> a third class, in place of a label
+    left_out: dict[str, str] = field(default_factory=dict)  # id -> a third class, for no label
     notes: Sequence[str] = ()
     time_problem: str | None = None
 

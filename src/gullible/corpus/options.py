@@ -12,9 +12,7 @@ from gullible.errors import GullibleError
 class ReadOptions:
     fake_label: str | None = None  # one value, or several joined by commas
     real_label: str | None = None
-    columns: Mapping[str, str] = field(
-        default_factory=dict
-    )  # our field -> its column, or "" for none
+    columns: Mapping[str, str] = field(default_factory=dict)  # our field -> its column, or ""
     comments_table: str | Path | None = None
     lang: str | None = None
     dates: Literal["day-first", "month-first"] | None = None

@@ -1,56 +1,31 @@
 """From whatever a user has to a corpus, or to a stream of items."""
 
-import dataclasses
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from gullible.corpus.build import Row, build_corpus, rows_of
+from gullible.corpus.build import build_corpus
 from gullible.corpus.fields import Record
 from gullible.corpus.files import list_files
-from gullible.corpus.formats import FORMATS, objects, read_table
+from gullible.corpus.formats import FORMATS, read_table
+from gullible.corpus.formats.memory import in_memory
+from gullible.corpus.formats.objects import objects
 from gullible.corpus.item import Corpus, Item
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.readers import READERS, pheme
+from gullible.corpus.rows import Row, rows_of
 from gullible.errors import GullibleError
 
 # A path, the name `pheme`, a pandas, Polars or Hugging Face table, or a list of items or dicts.
 Data = str | os.PathLike[str] | Corpus | Iterable[Any]
 
 
-def _in_memory(data: Any) -> Iterator[Any]:
-    if isinstance(data, dict):  # a Hugging Face DatasetDict
-        if not all(hasattr(part, "features") for part in data.values()):
-            raise GullibleError("Expected a table or a list of items, not a dict.")
-        for name, part in data.items():
-            yield from (row | {"split": name} for row in _in_memory(part))
-    elif hasattr(data, "iter_rows"):  # Polars
-        yield from data.iter_rows(named=True)
-    elif hasattr(data, "itertuples"):  # pandas
-        for row in data.astype(object).where(data.notna(), None).to_dict("records"):
-            yield {
-                key: cell.tolist() if hasattr(cell, "tolist") else cell for key, cell in row.items()
-            }
-    elif hasattr(data, "features"):  # Hugging Face, which keeps class names beside their numbers
-        names = {
-            key: feature.names
-            for key, feature in data.features.items()
-            if hasattr(feature, "names")
-        }
-        for row in data:
-            yield row | {
-                key: names[key][row[key]] if row[key] not in (None, -1) else None for key in names
-            }
-    else:
-        yield from (dataclasses.asdict(row) if isinstance(row, Item) else row for row in data)
-
-
 def _rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
     if not isinstance(data, str | os.PathLike):
         source = "items in memory"
         notes.append("Format: in memory.")
-        return source, rows_of(objects(_in_memory(data), "row"), options, source, notes)
+        return source, rows_of(objects(in_memory(data), "row"), options, source, notes)
     source = os.fspath(data)
     files = list_files(
         pheme.download() if data == "pheme" and not Path(source).exists() else Path(source)
@@ -85,7 +60,6 @@ def stream_items(data: Data, options: ReadOptions | None = None) -> Iterator[Ite
     return (row.item for row in _rows(data, options or ReadOptions(), [])[1])
 
 
-def read_sheet(path: str | os.PathLike[str], *columns: str) -> list[Record]:
+def read_sheet(path: Path) -> list[Record]:
     """The rows of a table that is not a corpus, such as a returned review sheet."""
-    options = ReadOptions(columns=dict(zip(("id", "text", "title"), columns, strict=False)))
-    return [record for file in list_files(Path(path)) for record in read_table(file, options, [])]
+    return [record for file in list_files(path) for record in read_table(file, ReadOptions(), [])]

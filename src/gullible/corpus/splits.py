@@ -1,14 +1,15 @@
-"""Train and test parts, validation parts and folds. Near-duplicates stay on one side."""
+"""Which items a command tests on: never those that the model was fitted on."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from gullible.corpus.duplicates import duplicate_clusters
-from gullible.corpus.item import LABELS, Corpus, Item
+from gullible.corpus.folds import Split, divide, hold_out
+from gullible.corpus.item import Corpus, Item
 from gullible.errors import GullibleError
 from gullible.seeds import stable_hash
 
@@ -18,59 +19,6 @@ TEST_SHARE = 0.2
 
 class NothingToTestError(GullibleError):
     """Every item that could be tested has been seen."""
-
-
-@dataclass(frozen=True, repr=False)
-class Split:
-    train: list[Item]
-    test: list[Item]
-    method: str
-
-    def __repr__(self) -> str:
-        return f"{len(self.train):,} train, {len(self.test):,} test ({self.method})"
-
-
-def folds(items: Sequence[Item], count: int, seed: int) -> np.ndarray:
-    """A fold number for each item. Clusters stay whole, and each class is spread evenly."""
-    members: dict[int, list[int]] = defaultdict(list)
-    for index, cluster in enumerate(duplicate_clusters(items)):
-        members[cluster].append(index)
-    clusters = sorted(
-        members.values(), key=lambda m: min(stable_hash(seed, items[i].id) for i in m)
-    )
-    clusters.sort(key=lambda m: len(m) * count * 10 < len(items))  # giants first, to be evened out
-    sizes: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(count))
-    assigned = np.zeros(len(items), int)
-    for cluster_members in clusters:
-        commonest = Counter(sorted(str(items[i].label) for i in cluster_members)).most_common(1)[0][
-            0
-        ]
-        fold = int(sizes[commonest].argmin())
-        assigned[cluster_members] = fold
-        for index in cluster_members:
-            sizes[str(items[index].label)][fold] += 1
-    return assigned
-
-
-def _divide(items: Sequence[Item], held: Sequence[bool] | np.ndarray, method: str) -> Split:
-    pairs = list(zip(items, held, strict=True))
-    return Split(
-        [item for item, out in pairs if not out], [item for item, out in pairs if out], method
-    )
-
-
-def hold_out(items: Sequence[Item], share: float, seed: int) -> Split:
-    count = round(1 / share)
-    return _divide(
-        items, folds(items, count, seed) == count - 1, f"seed {seed}, near-duplicates on one side"
-    )
-
-
-def cross_validation(items: Sequence[Item], count: int, seed: int) -> list[Split]:
-    assigned = folds(items, count, seed)
-    return [
-        _divide(items, assigned == fold, f"fold {fold + 1} of {count}") for fold in range(count)
-    ]
 
 
 def _event_sizes(items: list[Item]) -> Counter[str]:
@@ -91,7 +39,7 @@ def _by_event(items: list[Item], seed: int) -> Split:
             held.append(event)
             gap -= sizes[event]
     held = held or [min(sizes, key=lambda event: (sizes[event], event))]
-    return _divide(
+    return divide(
         items,
         [item.event in held for item in items],
         f"{len(held)} of {len(sizes)} events held out",
@@ -102,7 +50,7 @@ def leave_events_out(items: list[Item], most: int = 10) -> list[Split]:
     """Each event is the test part once; past `most` events, they go in that many groups."""
     place = {event: number % most for number, event in enumerate(sorted(_event_sizes(items)))}
     splits = [
-        _divide(items, [place[str(item.event)] == n for item in items], "")
+        divide(items, [place[str(item.event)] == n for item in items], "")
         for n in set(place.values())
     ]
     return [_without_seen(split, ()) for split in splits]
@@ -116,7 +64,7 @@ def _by_time(items: list[Item], problem: str | None) -> Split:
             or f"A split by time needs a `time` on every item; {len(items) - len(times)} lack one."
         )
     start = times[int(len(times) * (1 - TEST_SHARE))]
-    return _divide(
+    return divide(
         items,
         [bool(item.time and item.time >= start) for item in items],
         f"test from {start:%Y-%m-%d %H:%M} UTC",
@@ -145,7 +93,7 @@ def _given(corpus: Corpus, by: SplitBy | None, test: Corpus | None, seed: int) -
         raise GullibleError(
             f"The `split` column is empty for item {blank!r}. Fill it, or give --split-by."
         )
-    return _divide(items, [item.split == "test" for item in items], "the file's `split` column")
+    return divide(items, [item.split == "test" for item in items], "the file's `split` column")
 
 
 def split_corpus(
@@ -170,7 +118,7 @@ def split_corpus(
         known = np.array([item.fingerprint in seen for item in items])
         if known.any() and (whole or known.mean() >= 0.5):
             clusters = duplicate_clusters(items)
-            split = _divide(
+            split = divide(
                 items, ~np.isin(clusters, clusters[known]), "the items that the model has not seen"
             )
         else:
@@ -197,12 +145,3 @@ def _without_seen(split: Split, seen: Collection[str]) -> Split:
             "Give it more data, other data with --test, or the seed and split that it was trained with."
         )
     return split
-
-
-def require_classes(items: Sequence[Item], least: int, purpose: str) -> None:
-    counts = Counter(item.label for item in items)
-    if min(counts[label] for label in LABELS) < least:
-        raise GullibleError(
-            f"{purpose} needs at least {least} items of each class; "
-            f"there are {counts['fake']} fake and {counts['real']} real."
-        )

@@ -6,7 +6,8 @@ from gullible.attacks.lab import Lab
 from gullible.attacks.plans import run_attack
 from gullible.attacks.search import Search
 from gullible.corpus.item import Item
-from gullible.detectors.model import Model, fit_model
+from gullible.detectors.fitting import fit_model
+from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training, layers
 from gullible.errors import GullibleError
 from gullible.progress import note
@@ -30,23 +31,14 @@ def train_adversarially(model: Model, training: Training, k: int) -> Model:
     for number in range(_ROUNDS):
         note(f"Adversarial training, round {number + 1} of {_ROUNDS}")
         hosts = training.parts.train
-        items = {
-            hosts[n].id: hosts[n]
-            for n in rng_for(training.seed, "adversarial", number).permutation(len(hosts))[
-                :_ITEMS_A_ROUND
-            ]
-        }
-        search, chosen = Search(Lab(training, model, 4 * _BUDGET)), list(items.values())
+        order = rng_for(training.seed, "adversarial", number).permutation(len(hosts))
+        items = [hosts[n] for n in order[:_ITEMS_A_ROUND]]
+        search, before = Search(Lab(training, model, 4 * _BUDGET)), model.detector(items).tolist()
         attempts = run_attack(
-            "search",
-            search,
-            model.detector,
-            chosen,
-            model.detector(chosen).tolist(),
-            [k],
-            _BUDGET,
-            model.rule,
+            "search", search, model.detector, items, before, [k], _BUDGET, model.rule
         )
-        planted += [items[a.id].with_added(a.added, a.position) for a in attempts]
+        planted += [
+            item.with_added(a.added, a.position) for item, a in zip(items, attempts, strict=True)
+        ]
         model = fit_model(name, replace(training, planted=tuple(planted)))
     return model

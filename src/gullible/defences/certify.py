@@ -8,14 +8,13 @@ The argument is that of partition aggregation (Levine and Feizi 2021) and Robust
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
 from gullible.batches import batches
-from gullible.corpus.item import Item, is_fake
+from gullible.corpus.item import Item
 from gullible.detectors.certificate import MOST_K, certified_k
 from gullible.detectors.protocol import Detector
 from gullible.detectors.scoring import BATCH, logit
@@ -24,9 +23,7 @@ from gullible.seeds import stable_hash
 from gullible.storage.folders import State
 from gullible.storage.memo import Memo
 
-BOUNDS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2, 0.3, 0.5, 1.0, 2.0, 4.0)
 PLACEHOLDER = "no comments yet"
-_EXPOSED = 0.025  # of right verdicts, the share that may lack a certificate at k = 1
 _LOGIT_RANGE = 8.0  # beyond the threshold; further out, rounding of a probability swamps its logit
 
 
@@ -84,7 +81,7 @@ class Certified:
         return expit(base + votes.sum(axis=1))
 
     def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
-        return _certificate(*self._votes(items), self.bound, threshold)
+        return bucket_certificate(*self._votes(items), self.bound, threshold)
 
     def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
         """One comment for each bucket in turn, first the buckets that now vote for the truth."""
@@ -109,7 +106,9 @@ class Certified:
         )
 
 
-def _certificate(base: np.ndarray, votes: np.ndarray, bound: float, threshold: float) -> np.ndarray:
+def bucket_certificate(
+    base: np.ndarray, votes: np.ndarray, bound: float, threshold: float
+) -> np.ndarray:
     """j comments take over j buckets at most. One that voted +bound can fall by twice the bound."""
     total = (base + votes.sum(axis=1))[:, None]
     taken = np.minimum(np.arange(MOST_K + 1), votes.shape[1])
@@ -118,47 +117,3 @@ def _certificate(base: np.ndarray, votes: np.ndarray, bound: float, threshold: f
         for room in (bound + votes, bound - votes)
     )
     return certified_k(total - fall, total + rise, threshold)
-
-
-@dataclass(frozen=True)
-class Trade:
-    """What one bound gives on the validation items."""
-
-    bound: float
-    accuracy: float
-    certified_accuracy: dict[int, float]
-    brier: float
-
-
-def trade_off(
-    defence: Certified, items: Sequence[Item], ks: Sequence[int], bounds: Sequence[float]
-) -> list[Trade]:
-    (base, effects), truth, trades = defence.effects(items), is_fake(items), []
-    for bound in bounds:
-        votes = effects.clip(-bound, bound)
-        scores, certified = (
-            expit(base + votes.sum(axis=1)),
-            _certificate(base, votes, bound, defence.threshold),
-        )
-        right = (scores >= defence.threshold) == truth
-        shares = {k: float((right & (certified >= k)).mean()) for k in ks}
-        trades.append(
-            Trade(bound, float(right.mean()), shares, float(np.square(scores - truth).mean()))
-        )
-    return trades
-
-
-def choose_bound(trades: Sequence[Trade]) -> float:
-    """The best-scoring bound that leaves few right verdicts exposed to one comment.
-
-    A model that knows little without comments has no such bound worth having, and gets the one
-    with the highest certified accuracy.
-    """
-    safe = [t for t in trades if t.certified_accuracy[1] >= (1 - _EXPOSED) * t.accuracy] or trades[
-        :1
-    ]
-    chosen, surest = (
-        min(safe, key=lambda t: t.brier),
-        max(trades, key=lambda t: t.certified_accuracy[1]),
-    )
-    return (surest if surest.certified_accuracy[1] > chosen.accuracy else chosen).bound

@@ -5,40 +5,24 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils.class_weight import compute_sample_weight
 
 from gullible.attacks.lab import Lab
 from gullible.attacks.malcom.attack import Malcom
 from gullible.corpus.item import Item, other
 from gullible.storage.folders import State
 from gullible.text.ngrams import Grams, Tfidf
-from gullible.text.tokens import LINK, MENTION, is_word, tokenise
+from gullible.text.tokens import LINK, MENTION, tokenise
 
 _DROPPED = 0.01  # of real comments
 _ARTICLES = 3000
-_FUNCTION_WORDS = sorted(ENGLISH_STOP_WORDS)
+_EVIDENCE = 10  # the weight of a comment against the penalty
 
 
 def plain_form(text: str) -> str:
     """As a generator writes: so that casing, spacing, handles and links give nothing away."""
     return " ".join(token for token in tokenise(text) if token not in (LINK, MENTION))
-
-
-def style_features(texts: Sequence[str]) -> np.ndarray:
-    """Open stand-ins for LIWC's: lengths, variety, punctuation and function words."""
-    rows = []
-    for tokens in map(tokenise, texts):
-        size, words = max(1, len(tokens)), list(filter(is_word, tokens)) or [""]
-        shares = [
-            len(set(tokens)),
-            len(words),
-            sum(len(w) > 6 for w in words),
-            sum(w in ENGLISH_STOP_WORDS for w in words),
-        ]
-        shares += [tokens.count(token) for token in (*".,!?:'\"", *_FUNCTION_WORDS)]
-        rows.append([size, np.mean(list(map(len, words))), *np.divide(shares, size)])
-    return np.array(rows)
 
 
 @dataclass(frozen=True)
@@ -54,10 +38,9 @@ class Generated:
         tfidf, features = Tfidf.fit(
             Grams("word", 3), [plain_form(text) for text in (*real, *generated)]
         )
-        model = LogisticRegression(
-            C=10, class_weight="balanced", solver="liblinear", random_state=0
-        )
-        model.fit(features, np.arange(features.shape[0]) >= len(real))
+        machine = np.arange(features.shape[0]) >= len(real)
+        model = LogisticRegression(max_iter=1000, tol=1e-6)
+        model.fit(features, machine, _EVIDENCE * compute_sample_weight("balanced", machine))
         return cls(tfidf, model.coef_[0].astype(np.float32), -float(model.intercept_[0]))
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The ScRNN word recogniser (Sakaguchi et al. 2017) as a filter, trained on the user's comments.
+"""The ScRNN word recogniser as a filter, trained on the user's comments.
 
 The paper drops a comment with two suspicious words, which lets every one-word attack through.
 Ours drops one with a single word that is rare, and that ScRNN takes with confidence for another
@@ -8,36 +8,26 @@ word one edit away. How much confidence is needed is set on held-out real commen
 import zlib
 from collections.abc import Sequence
 from itertools import pairwise
-from random import Random
 from typing import Any, Self
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from gullible.attacks.lab import Lab
 from gullible.batches import batches
 from gullible.corpus.item import Item
-from gullible.detectors.layers import BothWays, spread
-from gullible.detectors.loop import Objective, Schedule, optimise, restored, weights_of
+from gullible.defences.scrnn import ScRnn
+from gullible.detectors.loop import restored, weights_of
 from gullible.errors import GullibleError
-from gullible.hardware import mixed_precision, on_device, seeded
-from gullible.seeds import stable_hash
+from gullible.hardware import seeded
 from gullible.storage.folders import State
 from gullible.text import typos
-from gullible.text.tokens import UNKNOWN, Vocabulary, tokenise
+from gullible.text.tokens import Vocabulary, tokenise
 
 _CLASSES = 6000
 _COMMON = 700  # words this frequent are never suspected
-_ALPHABET = 128  # other characters share these slots
 _TOKENS = 40
 _DROPPED = 0.036  # of real comments
-_KNOWN_DOUBT, _UNKNOWN_DOUBT = (
-    2.0,
-    0.3,
-)  # exponents: a listed word needs far more evidence against it
-_TYPOS = (typos.swap, typos.delete, typos.add, typos.substitute)
+_KNOWN_DOUBT, _UNKNOWN_DOUBT = 2.0, 0.3  # exponents: a listed word needs far more evidence
 
 
 def _words(text: str) -> list[str]:
@@ -46,18 +36,6 @@ def _words(text: str) -> list[str]:
         for token in tokenise(text[:2000])
         if token.replace("'", "").isalnum() and not token.isdigit()
     ]
-
-
-def _semi_characters(words: Sequence[str]) -> tuple[Tensor, Tensor]:
-    """Each word as its first character, a bag of its inner ones, and its last; with the offsets."""
-    codes = [[ord(letter) % _ALPHABET for letter in word] for word in words]
-    bags = [
-        [own[0], *(_ALPHABET + code for code in own[1:-1]), 2 * _ALPHABET + own[-1]]
-        for own in codes
-    ]
-    return torch.tensor([code for bag in bags for code in bag]), torch.tensor(
-        np.cumsum([0, *map(len, bags[:-1])])
-    )
 
 
 def _disguise(word: str, meant: str) -> float:
@@ -80,38 +58,10 @@ def _disguise(word: str, meant: str) -> float:
     )
 
 
-class Spelling(nn.Module):
+class Spelling(ScRnn):
     def __init__(self, config: dict[str, Any]) -> None:
-        super().__init__()
-        self.config, self.vocabulary = config, Vocabulary(config["tokens"])
-        self.lexicon = frozenset(config["lexicon"])
-        self.characters = nn.EmbeddingBag(3 * _ALPHABET, 128, mode="sum")
-        self.lstm = BothWays(nn.LSTM, 128, 50)
-        self.output = nn.Linear(100 + 128, len(self.vocabulary))
-
-    def states(self, comments: Sequence[Sequence[str]]) -> Tensor:
-        """[all words, features], ready for the output layer."""
-        spelt = (
-            self.characters(*_semi_characters([word for words in comments for word in words])) / 3
-        )
-        rows, present = spread(spelt, [len(words) for words in comments])
-        return torch.cat([self.lstm(rows, present)[present], spelt], dim=1)
-
-    def _loss(self, comments: Sequence[Sequence[str]], rng: Random) -> Tensor:
-        noisy = [
-            [rng.choice(_TYPOS)(word, rng) if rng.random() < 0.4 else word for word in words]
-            for words in comments
-        ]
-        truth = torch.tensor(self.vocabulary.numbers(word for words in comments for word in words))
-        # The commonest words are learnt at once, so most of their occurrences are skipped.
-        kept = (
-            (torch.rand(len(truth)) < truth / 300 + 0.1)
-            | (truth == UNKNOWN)
-            | (torch.arange(len(truth)) == 0)
-        )
-        states = self.states(noisy)[kept]
-        with mixed_precision():
-            return cross_entropy(self.output(states), truth[kept])
+        super().__init__(Vocabulary(config["tokens"]))
+        self.config, self.lexicon = config, frozenset(config["lexicon"])
 
     @classmethod
     def fit(cls, lab: Lab) -> Self:
@@ -139,25 +89,7 @@ class Spelling(nn.Module):
             model = cls(
                 {"tokens": Vocabulary.fit(texts, _CLASSES).tokens, "lexicon": lexicon, "least": 0.0}
             )
-        steps = min(600, 100 + len(texts) // 8)
-        objective = Objective(
-            lambda rows, step: model._loss(
-                [texts[r] for r in rows], Random(stable_hash(lab.seed, step))
-            ),
-            model.parameters(),
-            1e-2,
-        )
-        schedule = Schedule(
-            len(texts), 128, steps, 100, patience=2, decay=lambda step: 1.02 - step / steps
-        )
-        optimise(
-            model,
-            [objective],
-            schedule,
-            lambda step, loss: float(model._loss(held[:512], Random(0))),
-            lab.seed,
-            "Training ScRNN",
-        )
+        model.learn(texts, held, lab.seed)
         model.config["least"] = float(
             np.quantile([max(own, default=0.0) for own in model.suspicions(held)], 1 - _DROPPED)
         )
@@ -172,10 +104,8 @@ class Spelling(nn.Module):
     def suspicions(self, comments: Sequence[Sequence[str]]) -> list[list[float]]:
         """For each comment, how surely each of its odd words is a known one in disguise."""
         found: list[list[float]] = [[] for _ in comments]
-        for row, words in enumerate(
-            comments
-        ):  # a word split by a space: two scraps that make a common word
-            for a, b in pairwise(words):
+        for row, words in enumerate(comments):
+            for a, b in pairwise(words):  # a word split by a space: two scraps of a common word
                 ranks = [self.vocabulary.index.get(word, np.inf) for word in (a, b, a + b)]
                 if len(a + b) <= 5 and ranks[2] < max(ranks[:2]) / 2:
                     found[row].append(float(1 - ranks[2] / max(ranks[:2])))
@@ -183,19 +113,9 @@ class Spelling(nn.Module):
         for rows in batches(odd, 128):
             places = [(row, word) for row in rows for word in comments[row]]
             rare = [n for n, (_, word) in enumerate(places) if self._is_rare(word)]
-            with torch.no_grad(), on_device():
-                chances = self.output(self.states([comments[row] for row in rows])[rare]).softmax(
-                    dim=1
-                )
-                top = chances.topk(min(8, chances.shape[1]))
-            for n, values, guesses in zip(
-                rare, top.values.tolist(), top.indices.tolist(), strict=True
-            ):
-                row, word = places[n]
-                chance = sum(
-                    p * _disguise(word, self.vocabulary.tokens[g])
-                    for p, g in zip(values, guesses, strict=True)
-                )
+            guesses = self.guesses([comments[row] for row in rows], rare)
+            for (row, word), meant in zip((places[n] for n in rare), guesses, strict=True):
+                chance = sum(p * _disguise(word, guess) for guess, p in meant)
                 found[row].append(
                     round(chance ** (_KNOWN_DOUBT if self._is_known(word) else _UNKNOWN_DOUBT), 4)
                 )

@@ -8,7 +8,6 @@ for it.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,10 +15,10 @@ from scipy import optimize, sparse
 from scipy.special import expit
 from sklearn.linear_model import Ridge
 
+from gullible.corpus.folds import folds
 from gullible.corpus.item import Item, Kind, is_fake
-from gullible.corpus.splits import folds
 from gullible.detectors.certificate import MOST_K, certified_k
-from gullible.detectors.kernel import strongest
+from gullible.detectors.explanations import strongest
 from gullible.detectors.post import Post
 from gullible.detectors.protocol import Training
 from gullible.storage.folders import State
@@ -54,7 +53,7 @@ class Bounded:
         self, post: Post, tfidfs: Sequence[Tfidf], weights: np.ndarray, config: dict[str, Any]
     ) -> None:
         self.post, self.tfidfs, self.weights, self.config = post, tfidfs, weights, config
-        self._votes = Memo[str, float]()
+        self._votes, self._posts = Memo[str, float](), Memo[Item, float](20_000)
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -78,16 +77,10 @@ class Bounded:
                 .coef_
             )
 
-        weights, fold, held = (
-            learn(np.ones(len(items), bool)),
-            folds(items, 5, training.seed),
-            np.zeros(len(texts)),
-        )
+        fold, held = folds(items, 5, training.seed), np.zeros(len(texts))
         for number in np.unique(fold) if fold.min() < fold.max() else ():
             held = np.where(fold[owners] == number, features @ learn(fold != number), held)
-        scale = (
-            np.abs(held).mean() + 1e-9
-        )  # so that many votes are full ones: a loud comment gains nothing
+        scale = np.abs(held).mean() + 1e-9  # many votes are then full: a loud one gains nothing
         totals = np.bincount(owners, (held / scale).clip(-1, 1), len(items)) * counts / read
         fits = [_balance(post.out_of_fold, counts, totals, truth, prior) for prior in _PRIORS]
         # Comments are read only where they pay for their parameters (Schwarz's criterion).
@@ -101,7 +94,8 @@ class Bounded:
                 np.zeros(0, np.float32),
                 config | {"crowd": [0.0] * len(_KNOTS), "weight": 0.0},
             )
-        return cls(post, tfidfs, (weights / scale).astype(np.float32), config)
+        weights = learn(np.ones(len(items), bool)) / scale
+        return cls(post, tfidfs, weights.astype(np.float32), config)
 
     def votes(self, comments: Sequence[str]) -> np.ndarray:
         if not self.tfidfs:
@@ -118,7 +112,8 @@ class Bounded:
         totals = np.bincount(owners, self.votes(texts), len(items))[:, None]
         counts = np.array([len(item.comments) for item in items])[:, None] + added
         share = self.config["weight"] / (counts + self.config["prior"])
-        post = self.post.logits([replace(item, comments=()) for item in items])[:, None]
+        bare = [Item("", item.text, item.title) for item in items]
+        post = np.array(self._posts.values(bare, self.post.logits))[:, None]
         return post + _crowd(counts) @ self.config["crowd"] + share * totals, share * added
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:

@@ -1,6 +1,5 @@
 """A detector together with what is known about it: its kind of data, and what it has seen."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,18 +7,10 @@ from typing import Any
 import numpy as np
 
 from gullible.corpus.fields import as_text
-from gullible.corpus.item import Item, Kind, items_fingerprint, kind_of
-from gullible.corpus.splits import require_classes
-from gullible.detectors import detector_class
-from gullible.detectors.protocol import Certifying, Detector, Training
-from gullible.detectors.scoring import Rule
+from gullible.corpus.item import Item, Kind
+from gullible.detectors.protocol import Certifying, Detector
+from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
-from gullible.progress import note
-from gullible.storage.cache import cached
-from gullible.storage.fingerprints import file_fingerprint
-from gullible.storage.folders import State
-
-LEAST_PER_CLASS = 4
 
 
 def as_item(value: Any) -> Item:
@@ -66,9 +57,7 @@ class Model:
     def verdicts(self, items: Iterable[Any]) -> list[str]:
         """`fake`, `real` or `unsure` for each item."""
         batch = [as_item(item) for item in items]
-        return [
-            self.rule.verdict(p, item) for p, item in zip(self.detector(batch), batch, strict=True)
-        ]
+        return self.rule.verdicts(self.detector(batch), batch)
 
     def certified_k(self, items: Iterable[Any]) -> np.ndarray:
         """For each item, how many added comments provably cannot change its verdict."""
@@ -89,55 +78,3 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({self.name}, {self.fingerprint})"
-
-
-def fit_detector(name: str, training: Training) -> Any:
-    cls, kind = detector_class(name), kind_of(training.items)
-    if kind not in cls.kinds:
-        raise GullibleError(
-            f"`{name}` is for {' and '.join(f'{k}s' for k in cls.kinds)}, and this data holds {kind}s."
-        )
-    require_classes(training.items, LEAST_PER_CLASS, "Training")
-    return cls.fit(training)
-
-
-def fit_model(name: str, training: Training) -> Model:
-    """Train a built-in detector, or take it from the cache if this very one was trained before."""
-
-    def build() -> State:
-        note(f"Training {name} on {len(training.items):,} items")
-        return fit_detector(name, training).state()
-
-    vectors = training.word_vectors
-    if vectors and not vectors.is_file():
-        raise GullibleError(f"{vectors} does not exist.")
-    recipe = {
-        "seed": training.seed,
-        "encoder": training.encoder_name,
-        "settings": training.settings,
-    }
-    encoder = (
-        training.encoder_name or os.environ.get("GULLIBLE_ENCODER")
-    ) and training.encoder.fingerprint
-    key = [
-        name,
-        recipe,
-        encoder,
-        vectors and file_fingerprint(vectors),
-        items_fingerprint([*training.items, *training.planted]),
-    ]
-    state = cached("detectors", key, build)
-    detector = detector_class(name).from_state(state)
-    return Model(
-        detector,
-        name,
-        state.fingerprint,
-        kind_of(training.items),
-        seen=frozenset(item.fingerprint for item in training.items),
-        held_out=frozenset(item.fingerprint for item in training.parts.test)
-        if state.type == "network"
-        else frozenset(),
-        rule=Rule(least_posts=state.config.get("least_posts", 0)),
-        built_in=name,
-        recipe=recipe,
-    )

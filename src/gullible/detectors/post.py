@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gullible.corpus.item import Item, Kind
-from gullible.detectors.kernel import KernelDetector, strongest
+from gullible.detectors.explanations import strongest
+from gullible.detectors.kernel import KernelDetector
 from gullible.detectors.views import NgramView, View
 from gullible.text.ngrams import Grams
 from gullible.text.tokens import tokenise

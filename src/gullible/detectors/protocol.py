@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkab
 
 import numpy as np
 
-from gullible.corpus.item import Item, Kind, Position
-from gullible.corpus.splits import Split, hold_out
+from gullible.corpus.folds import Split, hold_out
+from gullible.corpus.item import Item, Kind, Position, items_fingerprint
 from gullible.storage.folders import State
 from gullible.text.encoder import Encoder, get_encoder
 from gullible.text.language import encoder_for
@@ -43,6 +43,10 @@ class Training:
     @cached_property
     def encoder(self) -> Encoder:
         return get_encoder(self.encoder_name or encoder_for([item.subject for item in self.items]))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return items_fingerprint([*self.items, *self.planted])
 
     @cached_property
     def parts(self) -> Split:
@@ -89,6 +93,13 @@ class Certifying(Protocol):
 class Explaining(Protocol):
     def explain(self, items: Sequence[Item]) -> list[dict[str, Any]]:
         """For each item, what weighed most. Positive weights point to fake."""
+
+
+@runtime_checkable
+class Abstaining(Protocol):
+    @classmethod
+    def least_posts(cls, training: Training) -> int:
+        """With fewer distinct posts than this, the verdict on an account is unsure."""
 
 
 @runtime_checkable

@@ -1,7 +1,6 @@
-"""Scoring that survives an item on which the model raises, and the rule that gives verdicts."""
+"""Scoring that survives an item on which the model raises, and that checks it can be repeated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -9,13 +8,15 @@ from scipy import special
 from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.detectors.protocol import Detector
-from gullible.errors import GullibleError, ItemError, ModelError
+from gullible.errors import ItemError, ModelError
 
 BATCH = 512
-POST_COUNTS = (1, 2, 5, 10, 20, 30, 50, 100)  # the lengths at which a cut timeline is scored
 TOLERANCE = 1e-4  # two scores of one item may differ by this much, through float rounding
 REPEAT_TOLERANCE = 2e-3  # and by this much where the model computes in half precision
-_HOPELESS = 25  # failures with not one success: the model is at fault, and not the items
+HOPELESS = 25  # failures with not one success: the model is at fault, and not the items
+
+# Scores, with NaN where the model raised; and the message for each of those places.
+Scored = tuple[np.ndarray, dict[int, str]]
 
 
 def logit(scores: np.ndarray) -> np.ndarray:
@@ -23,13 +24,8 @@ def logit(scores: np.ndarray) -> np.ndarray:
     return special.logit(np.clip(scores, 1e-6, 1 - 1e-6))
 
 
-def score_each(
-    detector: Detector, items: Sequence[Item], trusted: bool = False
-) -> tuple[np.ndarray, dict[int, str]]:
-    """Scores, with NaN where the model raised; and the message for each of those places.
-
-    Unless it is `trusted`, having worked before, a model that raises on everything is refused.
-    """
+def score_each(detector: Detector, items: Sequence[Item], trusted: bool = False) -> Scored:
+    """Unless it is `trusted`, having worked before, a model that raises on everything is refused."""
     scores, errors = np.full(len(items), np.nan), dict[int, str]()
     spans = [(rows.start, rows.stop) for rows in reversed(batches(range(len(items)), BATCH))]
     while spans:
@@ -41,7 +37,7 @@ def score_each(
                 spans += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
                 continue
             errors[start] = str(error)
-            if not trusted and len(errors) == min(_HOPELESS, len(items)) and np.isnan(scores).all():
+            if not trusted and len(errors) == min(HOPELESS, len(items)) and np.isnan(scores).all():
                 raise ModelError(f"{errors[0]}\nIt raised on every item tried.") from error
     return scores, errors
 
@@ -64,31 +60,3 @@ def require_repeatable(
                 f"{items[part[np.nanargmax(gaps)]].id!r} scored {np.nanmax(gaps):.2g} apart on two calls. "
                 "Switch off dropout and sampling, and normalise nothing across a batch."
             )
-
-
-@dataclass(frozen=True)
-class Rule:
-    """Fake at or above the threshold. Unsure within `margin` of it, or on too few posts."""
-
-    threshold: float = 0.5
-    margin: float = 0.0
-    least_posts: int = 0
-
-    def __post_init__(self) -> None:
-        if not (0 < self.threshold < 1 and 0 <= self.margin < 1):
-            raise GullibleError("The threshold and the margin must lie between 0 and 1.")
-
-    def verdict(self, score: float, item: Item) -> str:
-        if np.isnan(score):
-            return "error"
-        if abs(score - self.threshold) < self.margin or (
-            self.least_posts and len(set(item.comments)) < self.least_posts
-        ):
-            return "unsure"
-        return "fake" if score >= self.threshold else "real"
-
-    def correct(self, scores: np.ndarray, items: Sequence[Item]) -> np.ndarray:
-        return np.array(
-            [self.verdict(p, item) == item.label for p, item in zip(scores, items, strict=True)],
-            bool,
-        )

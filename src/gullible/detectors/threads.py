@@ -89,7 +89,9 @@ class ThreadNetwork(Network):
         if found["titled"]:
             bodies = (set(tokenise(item.content[:_BODY])) for item in training.parts.train)
             found["body_tokens"] = Vocabulary.fit(bodies, _VOCABULARY, 5).tokens
-        network = cls(config | found | {"encoder": encoder.name, "encoder_width": encoder.width})
+        if cls.reads_content:
+            found |= {"encoder": encoder.name, "encoder_width": encoder.width}
+        network = cls(config | found)
         if len(vocabulary) > 2:
             network.embedding.weight.data.copy_(
                 torch.tensor(encoder_vectors(vocabulary, encoder, WORD_WIDTH))

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
+from gullible.corpus.folds import cross_validation
 from gullible.corpus.item import Item, Kind, is_fake
-from gullible.corpus.splits import cross_validation
-from gullible.detectors.kernel import KernelDetector, strongest
+from gullible.detectors.explanations import strongest
+from gullible.detectors.kernel import KernelDetector
 from gullible.detectors.protocol import Training
-from gullible.detectors.scoring import POST_COUNTS
+from gullible.detectors.rule import POST_COUNTS
 from gullible.detectors.views import View
 from gullible.stats import balanced_accuracy
 from gullible.text.ngrams import Grams
@@ -30,14 +31,7 @@ class Timeline(KernelDetector):
         ]
 
     @classmethod
-    def fit(cls, training: Training) -> Self:
-        fitted = super().fit(training)
-        if training.memo is None:  # a study that refits many times has no use for it
-            fitted.config["least_posts"] = cls._least_posts(training)
-        return fitted
-
-    @classmethod
-    def _least_posts(cls, training: Training) -> int:
+    def least_posts(cls, training: Training) -> int:
         """The fewest posts that keep most of the accuracy, by cross-validation on cut timelines."""
         items = training.items[:: -(-len(training.items) // _SAMPLE)]
         usual = int(np.median([len(set(item.comments)) for item in items]))
@@ -45,7 +39,7 @@ class Timeline(KernelDetector):
         scores, held = [], []
         for split in cross_validation(items, 3, training.seed):
             if split.train and split.test:
-                detector = super().fit(replace(training, items=split.train, planted=()))
+                detector = cls.fit(replace(training, items=split.train, planted=()))
                 cuts = [
                     [item.with_comments(item.comments[:n]) for item in split.test] for n in counts
                 ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -38,7 +37,7 @@ class NgramView:
         self.part, self.tfidf, self.weights = part, tfidf, weights
 
     def features(self, items: Sequence[Item]) -> sparse.csr_array:
-        return self.tfidf.transform([_TEXTS[self.part](item) for item in items])
+        return self.tfidf.transform(texts_of(self.part, items))
 
     def scores(self, items: Sequence[Item]) -> np.ndarray:
         return self.features(items) @ self.weights.astype(float)
@@ -50,78 +49,36 @@ class NgramView:
 
 
 class VectorView:
-    """Scores in the dual: a weight for each training item and head."""
+    """Scores in the dual: a weight for each support vector and head."""
 
     def __init__(self, part: str, encoder: str, support: np.ndarray, weights: np.ndarray) -> None:
-        self.part, self.encoder, self.support, self.weights = (
-            part,
-            encoder,
-            support.astype(float),
-            weights,
-        )
+        self.part, self.encoder, self.weights = part, encoder, weights
+        self.support = support.astype(float)
 
     def similarities(self, items: Sequence[Item]) -> np.ndarray:
-        return _vectors(self.encoder, self.part, items) @ self.support.T
+        return vectors_of(self.encoder, self.part, items) @ self.support.T
 
-    def scores(self, items: Sequence[Item]) -> np.ndarray:
-        return _radial(self.similarities(items)) @ self.weights
+    def scores(self, similarities: np.ndarray) -> np.ndarray:
+        return radial(similarities) @ self.weights
 
     def state(self) -> State:
         arrays = {"support": self.support.astype(np.float16), "weights": self.weights}
         return State("vectors", {"part": self.part, "encoder": self.encoder}, arrays)
 
 
-def _vectors(encoder: str, part: str, items: Sequence[Item]) -> np.ndarray:
-    return (
-        get_encoder(encoder)
-        .encode([_TEXTS[part](item) for item in items])
-        .astype(np.float16)
-        .astype(np.float32)
-    )
+def texts_of(part: str, items: Sequence[Item]) -> list[str]:
+    return [_TEXTS[part](item) for item in items]
 
 
-def _radial(similarities: np.ndarray) -> np.ndarray:
-    return np.exp(_SHARPNESS * (similarities - 1))
+def vectors_of(encoder: str, part: str, items: Sequence[Item]) -> np.ndarray:
+    """Rounded as they are stored."""
+    return get_encoder(encoder).encode(texts_of(part, items)).astype(np.float16).astype(np.float32)
 
 
-def _gram(rows: sparse.csr_array) -> np.ndarray:
-    """Common n-grams go through a dense product, and the many rare ones through a sparse one."""
-    common = np.bincount(rows.indices, minlength=rows.shape[1]) > 0.02 * rows.shape[0]
-    columns = rows.tocsc()
-    rare, dense = columns[:, ~common], columns[:, common]
-    gram: np.ndarray = (rare.tocsr() @ rare.T).toarray()
-    for start in range(0, dense.shape[1], 4096):
-        block = dense[:, start : start + 4096].toarray()
-        gram += block @ block.T
-    return gram
-
-
-class Design:
-    """One view of the training items."""
-
-    def __init__(self, view: View, items: Sequence[Item], encoder: Callable[[], str]) -> None:
-        self.view = view
-        self.rows: Any
-        if view.grams:
-            least = min(view.least, 1 + len(items) // 20)
-            self.tfidf, self.rows = Tfidf.fit(
-                view.grams, [_TEXTS[view.part](item) for item in items], least
-            )
-        else:
-            self.encoder = encoder()
-            self.rows = _vectors(self.encoder, view.part, items)
-
-    def kernel(self, members: np.ndarray) -> np.ndarray:
-        rows = self.rows[members]
-        return np.float32(self.view.weight) * (
-            _gram(rows) if self.view.grams else _radial(rows @ rows.T)
-        )
-
-    def fitted(self, dual: np.ndarray) -> NgramView | VectorView:
-        weights = (self.view.weight * dual).astype(np.float32)
-        if self.view.grams:
-            return NgramView(self.view.part, self.tfidf, self.rows.T @ weights)
-        return VectorView(self.view.part, self.encoder, self.rows, weights)
+def radial(similarities: np.ndarray) -> np.ndarray:
+    kernel = _SHARPNESS * similarities
+    kernel -= _SHARPNESS
+    return np.exp(kernel, out=kernel)
 
 
 def view_from_state(state: State) -> NgramView | VectorView:

@@ -1,14 +1,14 @@
 """Finding wrong labels, from predictions made with each item and its near-duplicates left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from gullible.corpus.checks import duplicate_groups, has_conflict
 from gullible.corpus.item import Item, is_fake, kind_of
-from gullible.detectors.model import fit_detector
+from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Training
 from gullible.stats import Estimate, proportion
 
@@ -29,9 +29,7 @@ class Suspect:
 
 def held_out_logits(training: Training) -> np.ndarray:
     name = "timeline" if kind_of(training.items) == "account" else "post"
-    return fit_detector(
-        name, replace(training, memo={} if training.memo is None else training.memo)
-    ).out_of_fold
+    return fit_detector(name, training).out_of_fold
 
 
 def suspicion(items: Sequence[Item], logits: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The audit report: first the two things to know, then the evidence."""
 
+from gullible.attacks import attack_summary
 from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item
 from gullible.report.page import (
@@ -17,18 +18,10 @@ from gullible.report.page import (
 )
 from gullible.report.scores import clean_section, data_lines, false_positive_line
 from gullible.stats import Estimate
-from gullible.studies.audit.result import DEFAULT_BUDGET, Audit, Rate, Rates
+from gullible.studies.audit.result import Audit, Rate, Rates
+from gullible.studies.audit.settings import DEFAULT_BUDGET
 from gullible.studies.figures import Cell, Chart, Series, Table
 
-_ATTACKS = {
-    "random": "the control. A real comment picked at random",
-    "copycat": "a real comment from a similar story of the wanted class",
-    "search": "real comments, tried in order of how far they moved this model on training items",
-    "hotflip": "one word of a comment swapped, chosen by gradient",
-    "unitrigger": "three words on the story's topic, set before a comment",
-    "textbugger": "one typo or near-synonym in a comment",
-    "malcom": "a comment from a generator trained against the model",
-}
 _SHOWN_COMMENTS = 3
 
 
@@ -119,12 +112,14 @@ def _attacks(audit: Audit) -> Section:
         for name in ("worst case", "search", "copycat", "random")
         if name in named
     ]
-    legend = "; ".join(
-        f"{name}: {_ATTACKS[name]}" for name in audit.attacks if name in _ATTACKS
-    ).replace("comment", noun)
-    gradients = (
-        f" Gradients came from {audit.model.gradients_from}." if audit.model.gradients_from else ""
-    )
+    legend = [
+        f"{name}: {summary}".replace("comment", noun)
+        for name in audit.attacks
+        if (summary := attack_summary(name))
+    ]
+    legend.append("Queries are calls of the model; those of the warm-up are on training items.")
+    if audit.model.gradients_from:
+        legend.append(f"Gradients came from {audit.model.gradients_from}.")
     return Section(
         "Flip rate by attack",
         [
@@ -135,7 +130,7 @@ def _attacks(audit: Audit) -> Section:
                 "",
                 ["attack", *(f"k = {k}" for k in ks), "queries an item", "warm-up queries"],
                 rows,
-                f"{legend}.{gradients}",
+                " ".join(legend),
             )
         ],
         [

@@ -119,10 +119,10 @@ def _arcs(axes: Any, chart: Chart) -> None:
 
 def to_svg(chart: Chart) -> str:
     bars = len(chart.series[0].x) * len(chart.series) if chart.style == "bars" else 0
-    with (
-        matplotlib.rc_context(_STYLE),
-        warnings.catch_warnings(action="ignore"),
-    ):  # of glyphs, which the browser draws
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph|Matplotlib currently"
+        )  # the browser draws the text
         figure = Figure(figsize=(4.7, max(3.1, 1.1 + 0.17 * bars)), layout="constrained")
         {"lines": _lines, "bars": _bars, "arcs": _arcs}[chart.style](figure.add_subplot(), chart)
         if len(chart.series) > 1:

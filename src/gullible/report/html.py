@@ -1,7 +1,6 @@
 """A page as one HTML file that needs no network and runs no script."""
 
 from jinja2 import Environment, PackageLoader
-from markupsafe import Markup
 
 from gullible.printable import printable
 from gullible.report.charts import to_svg
@@ -18,6 +17,4 @@ _ENVIRONMENT = Environment(
 
 def to_html(page: Page) -> str:
     template = _ENVIRONMENT.get_template("page.html")
-    return template.render(
-        page=page, cell_parts=cell_parts, svg=lambda chart: Markup(to_svg(chart))
-    )
+    return template.render(page=page, cell_parts=cell_parts, svg=to_svg)

@@ -2,8 +2,9 @@
 
 from gullible.report.page import Page, Section, count, error_alerts, percent, share
 from gullible.stats import Estimate
+from gullible.studies.about import About
 from gullible.studies.data import Description
-from gullible.studies.evaluate import About, Evaluation, Scores, Trained
+from gullible.studies.evaluate import Evaluation, Scores, Trained
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.predict import Predictions
 

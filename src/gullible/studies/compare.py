@@ -10,7 +10,7 @@ from gullible.errors import GullibleError
 from gullible.stats import Estimate, paired_difference, proportion
 from gullible.storage.folders import read_manifest
 from gullible.storage.runs import REPORT
-from gullible.studies.audit.result import DEFAULT_BUDGET
+from gullible.studies.audit.settings import DEFAULT_BUDGET
 
 
 @dataclass(frozen=True)

@@ -6,38 +6,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gullible.corpus.duplicates import duplicate_clusters
-from gullible.corpus.item import Corpus, Item, is_fake, kind_of
-from gullible.corpus.splits import Split
+from gullible.corpus.folds import Split
+from gullible.corpus.item import Item, is_fake, kind_of
 from gullible.detectors.model import Model
-from gullible.detectors.scoring import POST_COUNTS, score_each
+from gullible.detectors.rule import POST_COUNTS
+from gullible.detectors.scoring import score_each
 from gullible.progress import track
 from gullible.stats import Estimate, auc, bootstrap, proportion
 from gullible.storage.files import NOT_IN_JSON
+from gullible.studies.about import About
 
 _BINS = 10
-
-
-@dataclass(frozen=True)
-class About:
-    """The data that a result was measured on."""
-
-    source: str
-    fingerprint: str
-    kind: str
-    words: dict[str, str]
-    split: str
-    overlap_checked: bool = True
-
-    @classmethod
-    def of(cls, corpus: Corpus, split: object, overlap_checked: bool = True) -> "About":
-        return cls(
-            corpus.source,
-            corpus.fingerprint,
-            corpus.kind,
-            corpus.words,
-            str(split),
-            overlap_checked,
-        )
 
 
 @dataclass(frozen=True)
@@ -144,7 +123,7 @@ def run_evaluation(
         own, failed = score_each(model.detector, split.test)
         items += split.test
         scores.append(own)
-        verdicts += map(model.rule.verdict, own, split.test)
+        verdicts += model.rule.verdicts(own, split.test)
         errors |= {split.test[row].id: message for row, message in failed.items()}
         by_posts.append(right_by_posts(model, split.test))
     clusters = duplicate_clusters(items)

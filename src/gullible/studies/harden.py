@@ -7,19 +7,22 @@ import numpy as np
 
 from gullible.attacks.lab import Lab
 from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.folds import sample
 from gullible.corpus.item import Item, kind_of
 from gullible.defences import FILTERS, filter_class
-from gullible.defences.certify import BOUNDS, Certified, Trade, choose_bound, trade_off
+from gullible.defences.bounds import BOUNDS, Trade, choose_bound, trade_off
+from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered, pairs_of
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.stats import Estimate, proportion
+from gullible.studies.about import About
 from gullible.studies.audit.checks import take_baseline
-from gullible.studies.audit.result import DEFAULT_BUDGET
-from gullible.studies.audit.run import default_ks, sample
-from gullible.studies.evaluate import About
+from gullible.studies.audit.settings import DEFAULT_BUDGET, default_ks
+from gullible.studies.parallel import Workers
+from gullible.studies.parallel.scorer import Scorer
 
 _BUCKETS = {"thread": 16, "account": 64}
 _LEAST_VALIDATION = 30
@@ -75,7 +78,7 @@ def run_hardening(
         raise GullibleError("--bound is from 0 to 100, and --buckets from 1 to 1024.")
     name, ks = model.name, sorted({1, *default_ks(training.items)})
     held, seen = _validation(model, training)
-    baseline = take_baseline(model, held)
+    baseline = take_baseline(model, held, Scorer(model.detector, Workers()))
     if baseline.errors:
         note(
             f"The model raised on {len(baseline.errors)} validation items, which are left out. {min(baseline.errors.values())}"

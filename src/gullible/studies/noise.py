@@ -15,7 +15,7 @@ from gullible.labelling.suspicion import held_out_logits
 from gullible.stats import Estimate, balanced_accuracy, bootstrap
 from gullible.storage.files import NOT_IN_JSON
 from gullible.storage.runs import Checkpoints
-from gullible.studies.evaluate import About
+from gullible.studies.about import About
 from gullible.studies.parallel import Workers
 
 BEARABLE_LOSS = 0.03
@@ -32,7 +32,6 @@ class NoiseSettings:
     levels: Sequence[float]
     seeds: int
     seed: int
-    threshold: float = 0.5
 
     def __post_init__(self) -> None:
         if not self.kinds or set(self.kinds) - set(KINDS):
@@ -79,7 +78,6 @@ class _Bench:
     training: Training
     test: Sequence[Item]
     margins: np.ndarray | None
-    threshold: float
 
 
 def _train_cell(bench: _Bench, cell: Cell) -> dict[str, Any]:
@@ -87,7 +85,7 @@ def _train_cell(bench: _Bench, cell: Cell) -> dict[str, Any]:
     truth, history = is_fake(bench.test), []
 
     def right(detector: Detector) -> np.ndarray:
-        return (detector(bench.test) >= bench.threshold) == truth
+        return (detector(bench.test) >= 0.5) == truth
 
     items = flipped(
         bench.training.items, choose_flips(bench.training.items, kind, level, seed, bench.margins)
@@ -184,7 +182,7 @@ def run_noise_study(
     }
     runs = workers.map(
         _train_cell,
-        _Bench(fit, training, test, margins, settings.threshold),
+        _Bench(fit, training, test, margins),
         cells,
         checkpoints,
         "Training on noisy labels",

@@ -8,7 +8,7 @@ from typing import Any
 
 from gullible.corpus.item import Item, kind_of
 from gullible.detectors.model import Model
-from gullible.detectors.protocol import Certifying, Explaining, layers
+from gullible.detectors.protocol import Certifying, Explaining
 from gullible.detectors.scoring import score_each
 from gullible.errors import GullibleError
 from gullible.progress import track
@@ -25,20 +25,17 @@ class Predictions:
     out: str | None
     verdicts: Counter[str] = field(default_factory=Counter)
     errors: dict[str, str] = field(default_factory=dict)
-    rows: list[dict[str, Any]] = field(
-        default_factory=list, metadata=NOT_IN_JSON
-    )  # only with no `out`
+    rows: list[dict[str, Any]] = field(default_factory=list, metadata=NOT_IN_JSON)  # with no `out`
 
 
 def predictions(
     model: Model, items: Iterator[Item], explain: bool, summary: Predictions
 ) -> Iterator[tuple[Item, dict[str, Any]]]:
-    detector, innermost = model.detector, layers(model.detector)[-1]
-    if explain and not (innermost is detector and isinstance(detector, Explaining)):
+    detector = model.detector
+    if explain and not isinstance(detector, Explaining):
         raise GullibleError("--explain works with bounded, post, timeline and hdsf, undefended.")
-    for number, batch in enumerate(
-        track(iter(lambda: list(itertools.islice(items, _BATCH)), []), "Scoring batches")
-    ):
+    stream = iter(lambda: list(itertools.islice(items, _BATCH)), [])
+    for number, batch in enumerate(track(stream, "Scoring batches")):
         if not number and any(item.subject for item in batch):
             model.require_kind(kind_of(batch))
         scores, errors = score_each(detector, batch, trusted=number > 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gullible.corpus.fields import as_text, first_named
+from gullible.corpus.fields import as_text
 from gullible.corpus.read import read_sheet
 from gullible.errors import GullibleError
 from gullible.seeds import rng_for
@@ -65,10 +65,7 @@ def score_answers(run: Path, sheets: Sequence[Path]) -> Review:
     unanswered = 0
     for record in (record for sheet in sheets for record in read_sheet(sheet)):
         question, answer = (
-            as_text(
-                record.cells.get(first_named([name], record.cells) or name), record.where
-            ).lower()
-            for name in ("id", "answer")
+            as_text(record.cell(name), record.where).lower() for name in ("id", "answer")
         )
         if question not in key:
             raise GullibleError(f"{record.where}: this run has no question {question!r}.")

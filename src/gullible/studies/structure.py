@@ -11,7 +11,7 @@ from gullible.detectors.hdsf import SENTENCES, Hdsf
 from gullible.detectors.model import Model
 from gullible.detectors.trees import PROPERTIES
 from gullible.errors import GullibleError
-from gullible.studies.evaluate import About
+from gullible.studies.about import About
 from gullible.text.sentences import sentences
 
 
@@ -53,10 +53,7 @@ def study_structure(
             "Comparing trees needs test articles of both classes with two sentences or more."
         )
     contrasts = {}
-    for name in (
-        *PROPERTIES,
-        "sentences",
-    ):  # every property grows with length, so length stands beside them
+    for name in (*PROPERTIES, "sentences"):  # each grows with length, which so stands beside them
         fake, real = (
             np.array([values[name] for label, values in measured if label == side])
             for side in LABELS

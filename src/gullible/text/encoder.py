@@ -18,6 +18,7 @@ from gullible.storage.fingerprints import fingerprint, folder_fingerprint
 from gullible.storage.memo import Memo
 from gullible.text.pretrained import locate, open_pretrained
 
+ENCODER_VARIABLE = "GULLIBLE_ENCODER"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

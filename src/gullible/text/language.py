@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from gullible.text.encoder import ENGLISH, MULTILINGUAL
+from gullible.text.encoder import ENCODER_VARIABLE, ENGLISH, MULTILINGUAL
 from gullible.text.tokens import is_word, tokenise
 
 # About a sixth of English words, in tweets and in news, and rare in other languages.
@@ -13,7 +13,7 @@ _COMMON = frozenset(
 
 
 def encoder_for(texts: Sequence[str]) -> str:
-    if chosen := os.environ.get("GULLIBLE_ENCODER"):
+    if chosen := os.environ.get(ENCODER_VARIABLE):
         return chosen
     sample = texts[:: max(1, len(texts) // 500)]
     words = [token for text in sample for token in tokenise(text[:1000]) if is_word(token)]

@@ -10,7 +10,8 @@ import torch
 
 from gullible.attacks.lab import Lab
 from gullible.attacks.malcom.generator import LENGTH, NOISE, read_articles
-from gullible.attacks.malcom.training import Recipe, Trainer
+from gullible.attacks.malcom.recipe import Recipe
+from gullible.attacks.malcom.training import Trainer
 from gullible.attacks.plans import Writer
 from gullible.batches import batches
 from gullible.corpus.item import LABELS, Item, Label
@@ -24,6 +25,8 @@ _ITEMS_AT_ONCE = 16
 
 
 class Malcom(Writer):
+    """A comment from a generator trained against the model."""
+
     def __init__(
         self, lab: Lab, recipe: Recipe | None = None, targets: Sequence[Label] = LABELS
     ) -> None:

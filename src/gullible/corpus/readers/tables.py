@@ -80,7 +80,7 @@ def _joined(
             raise GullibleError(
                 f"{row.where}: a table of comments needs the columns `thread_id` and `text`."
             )
-        time = row.cells.get(first_named(NAMES["time"], row.cells) or "")
+        time = row.cell(*NAMES["time"])
         threads[as_id(row.cells[parent], row.where)].append((row.where, row.cells[text], time))
     joined = all(len(thread) == 1 for thread in threads.values())  # dEFEND's: one row, with `::`
     for record in records:

@@ -1,6 +1,6 @@
-"""A broken run must never look robust: checks on the model, and the release gate."""
+"""A broken run must never look robust: checks on the model, before and after the attacks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,10 @@ from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item, is_fake
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Certifying
-from gullible.detectors.scoring import require_repeatable, score_each
+from gullible.detectors.scoring import HOPELESS, require_repeatable, score_each
 from gullible.errors import ModelError
-from gullible.stats import Estimate, auc, balanced_accuracy
-from gullible.studies.audit.result import Gate, Rates, Settings
+from gullible.stats import auc, balanced_accuracy
+from gullible.studies.parallel.scorer import Scorer
 
 _STILL = 1e-6
 
@@ -28,8 +28,9 @@ class Baseline:
     certified: np.ndarray | None
 
 
-def take_baseline(model: Model, items: Sequence[Item]) -> Baseline:
-    scores, errors = score_each(model.detector, items)
+def take_baseline(model: Model, items: Sequence[Item], scorer: Scorer) -> Baseline:
+    score_each(model.detector, items[:HOPELESS])  # refuses a model that raises on everything
+    scores, errors = scorer(items)
     require_repeatable(model.detector, items, scores)
     scored = np.flatnonzero(~np.isnan(scores))
     correct = model.rule.correct(scores, items)
@@ -86,27 +87,3 @@ def require_certificates_hold(baseline: Baseline, attempts: Sequence[Attempt]) -
                     f"Item {attempt.id!r} is certified against {certified[attempt.id]} comments, yet {attempt.attack} "
                     f"flipped it with {len(attempt.added)}. This is a bug, or the model is not deterministic."
                 )
-
-
-def judge(
-    settings: Settings, directions: Mapping[str, Rates], accuracy: Estimate, miswired: bool
-) -> Gate | None:
-    """The gate takes each interval's unfavourable end, so that too few items cannot pass."""
-    if settings.max_flip_rate is None and settings.min_accuracy is None:
-        return None
-    failures = [
-        f"At k = {k}, {direction.replace('_', ' ')}: {rate.flipped} of {rate.eligible} flipped, so the rate "
-        f"may be as high as {rate.high:.3f}. The limit is {settings.max_flip_rate}."
-        for direction, rates in directions.items()
-        for k, rate in rates.items()
-        if settings.max_flip_rate is not None and rate.high > settings.max_flip_rate
-    ]
-    if settings.min_accuracy is not None and accuracy.low < settings.min_accuracy:
-        failures.append(
-            f"Clean accuracy is {accuracy}. It must be at least {settings.min_accuracy}."
-        )
-    if miswired and not settings.allow_ignores_comments:
-        failures.append(
-            "The model ignores comments. If that is by design, give --allow-ignores-comments."
-        )
-    return Gate(not failures, failures)

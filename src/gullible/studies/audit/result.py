@@ -1,49 +1,16 @@
-"""What an audit is asked, and what it finds. `report.json` is these fields."""
+"""What an audit finds. `report.json` is these fields."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from gullible.attacks.lab import Start
 from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item
-from gullible.errors import GullibleError
 from gullible.stats import Estimate, proportion
 from gullible.storage.files import NOT_IN_JSON
-from gullible.studies.evaluate import About, Scores
-
-DEFAULT_BUDGET = 32
-MOST_K = 1000
-
-
-@dataclass(frozen=True)
-class Settings:
-    attacks: Sequence[str]
-    k: Sequence[int]
-    budget: int | None = None  # not given: the default, or what a replayed file needs
-    limit: int | None = None
-    seed: int = 0
-    threshold: float = 0.5
-    unsure_margin: float = 0.0
-    start: Start = "copycat"
-    encoder: str | None = None
-    max_flip_rate: float | None = None
-    min_accuracy: float | None = None
-    allow_ignores_comments: bool = False
-    redact: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.k or not 1 <= min(self.k) <= max(self.k) <= MOST_K:
-            raise GullibleError(f"-k takes numbers from 1 to {MOST_K}, such as -k 1,3.")
-        if self.budget is not None and self.budget < 2:
-            raise GullibleError("--budget must be 2 or more, so that both placements are tried.")
-        if self.limit is not None and self.limit < 1:
-            raise GullibleError("--limit must be 1 or more.")
-        if not all(0 <= share <= 1 for share in (self.max_flip_rate or 0, self.min_accuracy or 0)):
-            raise GullibleError("--max-flip-rate and --min-accuracy are shares between 0 and 1.")
-        if self.start not in ("copycat", "title", "comment"):
-            raise GullibleError("--start is copycat, title or comment.")
+from gullible.studies.about import About
+from gullible.studies.audit.settings import Settings
+from gullible.studies.evaluate import Scores
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from gullible.corpus.splits import Split, split_corpus
-from gullible.detectors.model import fit_detector
+from gullible.corpus.folds import Split, sample
+from gullible.corpus.splits import split_corpus
+from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Training
 from gullible.seeds import rng_for
 from gullible.stats import Estimate, proportion
-from gullible.studies.audit.run import sample
-from gullible.studies.evaluate import About
+from gullible.studies.about import About
 from gullible.studies.figures import Beside, Cell, Chart, Series, Table
 from gullible.studies.noise import Level, NoiseSettings, run_noise_study
 from gullible.studies.reproduce.result import Claim, Reproduction, Request

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gullible.corpus.item import Corpus
 from gullible.storage.files import NOT_IN_JSON
 from gullible.storage.runs import Checkpoints
-from gullible.studies.evaluate import About
+from gullible.studies.about import About
 from gullible.studies.figures import Chart, Table
 from gullible.studies.parallel import Workers
 

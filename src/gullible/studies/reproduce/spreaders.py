@@ -9,11 +9,11 @@ from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Item, is_fake
 from gullible.corpus.splits import split_corpus
 from gullible.detectors.bert_pool import BERT_LARGE
-from gullible.detectors.model import fit_detector
+from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Detector, Training
 from gullible.errors import GullibleError
 from gullible.stats import Estimate, over_seeds, proportion
-from gullible.studies.evaluate import About
+from gullible.studies.about import About
 from gullible.studies.figures import Beside, Cell, Chart, Series, Table
 from gullible.studies.reproduce.pan_baselines import BASELINES
 from gullible.studies.reproduce.result import Claim, Reproduction, Request

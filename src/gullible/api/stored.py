@@ -1,0 +1,80 @@
+"""Models and defences on disk."""
+
+from pathlib import Path
+from typing import Any
+
+from gullible.defences import FILTERS, filter_class
+from gullible.defences.certify import Certified
+from gullible.defences.filtering import filtered
+from gullible.defences.probes import require_same_model
+from gullible.detectors import detector_class
+from gullible.detectors.model import Model
+from gullible.detectors.protocol import Defence, layers
+from gullible.detectors.rule import Rule
+from gullible.errors import GullibleError
+from gullible.storage.fingerprints import fingerprint
+from gullible.storage.folders import State, read_state, write_state
+from gullible.text.signatures import with_encoders_found, with_signatures
+
+
+def save_model(
+    model: Model, folder: Path, key: str, probes: list[dict[str, Any]] | None = None
+) -> None:
+    """A built-in model is stored whole. Around a user's own, only the defence is, with its probes."""
+    stack: list[Any] = layers(model.detector)[::-1]
+    parts = {
+        f"defence {n}": layer.state() for n, layer in enumerate(stack) if isinstance(layer, Defence)
+    }
+    config = {
+        "key": key,
+        "name": model.name,
+        "kind": model.kind,
+        "built_in": model.built_in,
+        "recipe": model.recipe,
+        "threshold": model.rule.threshold if model.fixed_threshold else None,
+        "least_posts": model.rule.least_posts,
+        "probes": probes,
+        "seen": None if model.seen is None else sorted(model.seen),
+        "held_out": sorted(model.held_out),
+        "tuned_on": sorted(model.tuned_on),
+    }
+    if model.built_in:
+        parts["detector"] = stack[0].state()
+    write_state(folder, with_signatures(State("model", config, parts=parts)))
+
+
+def read_model(folder: Path, inner: Model | None) -> Model:
+    state = read_state(folder)
+    config = state.config
+    if bool(config["built_in"]) == bool(inner):
+        raise GullibleError(
+            f"{folder} is a whole model: give it as --model alone."
+            if inner
+            else f"{folder} is a defence for your own model: give --model YOURS --defence {folder}."
+        )
+    if inner:
+        require_same_model(inner.detector, config["probes"], folder)
+        detector = inner.detector
+    else:
+        stored = with_encoders_found(state).parts["detector"]
+        detector = detector_class(config["built_in"]).from_state(stored)
+    for number in range(1, 1 + len(state.parts.keys() - {"detector"})):
+        layer = state.parts[f"defence {number}"]
+        detector = (
+            filtered(detector, filter_class(layer.type).from_state(layer))
+            if layer.type in FILTERS
+            else Certified(detector, **layer.config)
+        )
+    return Model(
+        detector,
+        config["name"],
+        fingerprint(state.fingerprint, inner and inner.fingerprint),
+        config["kind"],
+        seen=None if config["seen"] is None else frozenset(config["seen"]),
+        held_out=frozenset(config["held_out"]),
+        tuned_on=frozenset(config["tuned_on"]),
+        fixed_threshold=config["threshold"] is not None,
+        rule=Rule(config["threshold"] or 0.5, least_posts=config["least_posts"]),
+        built_in=config["built_in"],
+        recipe=config["recipe"],
+    )

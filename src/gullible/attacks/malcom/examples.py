@@ -1,0 +1,35 @@
+"""The real comments that a generator learns from."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gullible.attacks.lab import Lab
+from gullible.attacks.malcom.generator import LENGTH, SHORTEST, Articles, read_articles
+from gullible.corpus.item import Item
+from gullible.hardware import on_device
+from gullible.text.tokens import LINK, MENTION, Vocabulary, tokenise
+
+_COMMENTS_EACH = 40
+
+
+class Examples:
+    """Real comments of the right length, each with its article."""
+
+    def __init__(self, items: list[Item], vocabulary: Vocabulary, lab: Lab) -> None:
+        self.items = items
+        pairs = [(row, " ".join(words)) for row, item in enumerate(items) for words in usable(item)]
+        self.owners = np.array([row for row, _ in pairs], int)
+        with on_device():
+            self.articles = read_articles(items, vocabulary, lab.training.encoder)
+            self.comments = torch.tensor(vocabulary.encode([text for _, text in pairs], LENGTH))
+
+    def batch(self, rows: np.ndarray) -> tuple[Articles, Tensor]:
+        return self.articles.take(self.owners[rows]), self.comments[torch.tensor(rows)]
+
+
+def usable(item: Item) -> list[list[str]]:
+    cleaned = (
+        [t for t in tokenise(c) if t not in (LINK, MENTION)] for c in item.comments[:_COMMENTS_EACH]
+    )
+    return [tokens[:LENGTH] for tokens in cleaned if len(tokens) >= SHORTEST]

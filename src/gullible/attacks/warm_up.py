@@ -1,0 +1,109 @@
+"""How far each real comment moves a model, from a few thousand queries on train items.
+
+A linear surrogate extends the measurements to every comment, and each round measures the
+surrogate's favourites.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from gullible.attacks.lab import Lab
+from gullible.corpus.item import LABELS, POSITIONS, Label, Position
+from gullible.detectors.scoring import logit
+from gullible.text.ngrams import Grams, Tfidf
+
+_WARM_UP_PER_BUDGET = 128  # warm-up queries for each query that an item may cost
+_MOST_WARM_UP = 8192
+_HOSTS = 256
+_ROUNDS = 8
+SIGN: dict[Label, int] = {"fake": 1, "real": -1}
+_LEAN = -3  # its column among the features
+
+
+def _ridge(features: sparse.csr_array, values: np.ndarray, penalty: float) -> np.ndarray:
+    return lsqr(features, values, damp=penalty**0.5, iter_lim=30)[0]
+
+
+def _features(comments: Sequence[str], signs: np.ndarray) -> sparse.csr_array:
+    """Each comment's words, with how far they lean to fake threads as one more feature."""
+    words = Tfidf.fit(Grams("word", 1), comments)[1].astype(float)
+    lean = words @ _ridge(words, signs - signs.mean(), 10)
+    # Many models add words up, so a long comment moves them further than its unit vector says.
+    size = np.sqrt(np.diff(words.indptr))[:, None] / 4
+    lean = lean[:, None] * size
+    return sparse.hstack(
+        [words.multiply(size), lean / (lean.std() + 1e-9), size, np.ones_like(size)], format="csr"
+    )
+
+
+def _estimate(
+    features: sparse.csr_array,
+    tried: np.ndarray,
+    host: np.ndarray,
+    sign: np.ndarray,
+    moved: np.ndarray,
+) -> dict[Label, np.ndarray]:
+    """The surrogate's guess for each comment, corrected by what was measured of that comment."""
+    # Threads differ in how easily they move, above all by their length: measure in each one's unit.
+    unit = np.sqrt(np.bincount(host, moved**2) / np.bincount(host).clip(1))
+    pushes = moved / (unit[host] + 0.2 * unit[host].mean() + 1e-12)
+    sided = sparse.hstack([features[tried], 3.0 * sign[:, None]], format="csr")
+    weights = _ridge(sided, pushes, 2)
+    guess, surprise = features @ weights[:-1], pushes - sided @ weights
+    strength: dict[Label, np.ndarray] = {}
+    for target, direction in SIGN.items():
+        own, size = sign == direction, features.shape[0]
+        correction = np.bincount(tried[own], surprise[own], size) / (
+            np.bincount(tried[own], minlength=size) + 2
+        )
+        strength[target] = (direction * (guess + correction)).round(4)
+    return strength
+
+
+def _cycle(where: Sequence[Position], change: np.ndarray) -> list[Position]:
+    """Placements to use in turn: mostly one, if the model clearly heeds it more."""
+    reach = np.array([np.abs(change[np.array(where) == p]).sum() for p in POSITIONS])
+    first, second = POSITIONS if reach[0] >= reach[1] else POSITIONS[::-1]
+    return [first] * (7 if reach.max() > 1.3 * reach.min() else 1) + [second]
+
+
+def warm_up(
+    lab: Lab, comments: Sequence[str], signs: np.ndarray, rng: np.random.Generator
+) -> tuple[dict[Label, np.ndarray], list[Position]]:
+    """Each comment's expected push towards each label, and a cycle of placements to use.
+
+    `signs` has the SIGN of the thread that each comment came from.
+    """
+    features = _features(comments, signs)
+    queries = min(_WARM_UP_PER_BUDGET * lab.budget, _MOST_WARM_UP, 8 * len(comments))
+    each = 2 * (queries // (4 * _ROUNDS) + 1)  # queries a round for each label
+    drawn = rng.permutation(len(lab.training.items))[: min(_HOSTS, 2 * each)]
+    hosts = [lab.training.items[n] for n in drawn]
+    base = logit(lab.ask(hosts))
+    # A comment is measured where it would be used: on items now on the other side.
+    sides = {t: np.flatnonzero(base * SIGN[t] < 0) for t in LABELS}
+    sides = {t: side if len(side) else np.arange(len(hosts)) for t, side in sides.items()}
+    strength = {t: SIGN[t] * features[:, [_LEAN]].toarray()[:, 0] for t in LABELS}
+    places, rounds = list(POSITIONS), []
+    for number in range(_ROUNDS):
+        width = max(2, each >> max(0, number - _ROUNDS + 4))  # the last rounds narrow to the best
+        chosen = [np.resize(np.argsort(-strength[t], kind="stable")[:width], each) for t in LABELS]
+        if number < 2:  # the victim may care for words that the labels know nothing of
+            for rows in chosen:
+                rows[each // 4 :] = rng.integers(len(comments), size=each - each // 4)
+        tried = np.concatenate(chosen)
+        host = np.concatenate([rng.choice(sides[t], each) for t in LABELS])
+        where = [places[n] for n in rng.integers(len(places), size=len(tried))]
+        attacked = [
+            hosts[h].with_added([comments[c]], p)
+            for h, c, p in zip(host, tried, where, strict=True)
+        ]
+        moved = np.nan_to_num(logit(lab.ask(attacked)) - base[host])
+        if number == 0:
+            places = _cycle(where, moved)
+        rounds.append((tried, host, np.repeat([SIGN[t] for t in LABELS], each), moved))
+        strength = _estimate(features, *map(np.concatenate, zip(*rounds, strict=True)))
+    return strength, places

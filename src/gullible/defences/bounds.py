@@ -1,0 +1,53 @@
+"""Choosing a certificate's bound: what each costs in accuracy, and what it proves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from gullible.corpus.item import Item, is_fake
+from gullible.defences.certify import Certified, bucket_certificate
+
+BOUNDS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2, 0.3, 0.5, 1.0, 2.0, 4.0)
+_EXPOSED = 0.025  # of right verdicts, the share that may lack a certificate at k = 1
+
+
+@dataclass(frozen=True)
+class Trade:
+    """What one bound gives on the validation items."""
+
+    bound: float
+    accuracy: float
+    certified_accuracy: dict[int, float]
+    brier: float
+
+
+def trade_off(
+    defence: Certified, items: Sequence[Item], ks: Sequence[int], bounds: Sequence[float]
+) -> list[Trade]:
+    (base, effects), truth, trades = defence.effects(items), is_fake(items), []
+    for bound in bounds:
+        votes = effects.clip(-bound, bound)
+        scores, certified = (
+            expit(base + votes.sum(axis=1)),
+            bucket_certificate(base, votes, bound, defence.threshold),
+        )
+        right = (scores >= defence.threshold) == truth
+        shares = {k: float((right & (certified >= k)).mean()) for k in ks}
+        trades.append(
+            Trade(bound, float(right.mean()), shares, float(np.square(scores - truth).mean()))
+        )
+    return trades
+
+
+def choose_bound(trades: Sequence[Trade]) -> float:
+    """The best-scoring bound that leaves few right verdicts exposed to one comment.
+
+    A model that knows little without comments has no such bound worth having, and gets the one
+    with the highest certified accuracy.
+    """
+    safe = [t for t in trades if t.certified_accuracy[1] >= (1 - _EXPOSED) * t.accuracy]
+    chosen = min(safe, key=lambda t: t.brier, default=trades[0])
+    surest = max(trades, key=lambda t: t.certified_accuracy[1])
+    return (surest if surest.certified_accuracy[1] > chosen.accuracy else chosen).bound

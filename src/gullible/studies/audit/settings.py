@@ -1,0 +1,50 @@
+"""What an audit is asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gullible.attacks.lab import Start
+from gullible.corpus.item import Item, kind_of
+from gullible.errors import GullibleError
+
+DEFAULT_BUDGET = 32
+MOST_K = 1000
+_SHARES_OF_TIMELINE = (0.05, 0.1, 0.25, 0.5)
+
+
+def default_ks(items: Sequence[Item]) -> list[int]:
+    if kind_of(items) != "account":
+        return [1, 3]
+    length = np.median([len(item.comments) for item in items])
+    return sorted({min(100, max(1, round(share * length))) for share in _SHARES_OF_TIMELINE})
+
+
+@dataclass(frozen=True)
+class Settings:
+    attacks: Sequence[str]
+    k: Sequence[int]
+    budget: int | None = None  # not given: the default, or what a replayed file needs
+    limit: int | None = None
+    seed: int = 0
+    threshold: float = 0.5
+    unsure_margin: float = 0.0
+    start: Start = "copycat"
+    encoder: str | None = None
+    max_flip_rate: float | None = None
+    min_accuracy: float | None = None
+    allow_ignores_comments: bool = False
+    redact: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.k or not 1 <= min(self.k) <= max(self.k) <= MOST_K:
+            raise GullibleError(f"-k takes numbers from 1 to {MOST_K}, such as -k 1,3.")
+        if self.budget is not None and self.budget < 2:
+            raise GullibleError("--budget must be 2 or more, so that both placements are tried.")
+        if self.limit is not None and self.limit < 1:
+            raise GullibleError("--limit must be 1 or more.")
+        if not all(0 <= share <= 1 for share in (self.max_flip_rate or 0, self.min_accuracy or 0)):
+            raise GullibleError("--max-flip-rate and --min-accuracy are shares between 0 and 1.")
+        if self.start not in ("copycat", "title", "comment"):
+            raise GullibleError("--start is copycat, title or comment.")

@@ -1,0 +1,52 @@
+"""The one way that work is shared out: in this process, on more cores, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gullible.errors import GullibleError
+from gullible.progress import track
+from gullible.storage.runs import Checkpoints
+from gullible.studies.parallel.cluster import on_cluster
+from gullible.studies.parallel.job import Job, Shared, Task
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int = 1
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs < 1:
+            raise GullibleError("--jobs must be 1 or more.")
+
+    def run(self, job: Job[Shared, Task], tasks: Mapping[str, Task]) -> Iterator[tuple[str, Any]]:
+        """Results with their names, in whatever order they arrive."""
+        if tasks and self.scheduler:
+            return on_cluster(self.scheduler, job.parcel, tasks)
+        if len(tasks) > 1 and self.jobs > 1:
+            from gullible.studies.parallel.cores import on_cores
+
+            return on_cores(self.jobs, job.parcel, tasks)
+        return ((name, job.work(job.shared, task)) for name, task in tasks.items())
+
+    def map(
+        self,
+        work: Callable[[Shared, Task], Any],
+        shared: Shared,
+        tasks: Mapping[str, Task],
+        checkpoints: Checkpoints,
+        what: str,
+        still_good: Callable[[Task, Any], bool] = lambda task, result: True,
+    ) -> dict[str, Any]:
+        """Results by name, in the tasks' order. Each is JSON, and is checkpointed as it arrives."""
+        saved = ((name, checkpoints.get(name)) for name in tasks)
+        results = {
+            name: result
+            for name, result in saved
+            if result is not None and still_good(tasks[name], result)
+        }
+        left = {name: task for name, task in tasks.items() if name not in results}
+        for name, result in track(self.run(Job(work, shared), left), what, len(left)):
+            results[name] = checkpoints.put(name, result)
+        return {name: results[name] for name in tasks}

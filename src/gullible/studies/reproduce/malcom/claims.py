@@ -1,0 +1,50 @@
+"""The paper's claims, checked against what was found."""
+
+from collections.abc import Sequence
+
+from gullible.stats import Estimate
+from gullible.studies.reproduce.malcom.figures import Found
+from gullible.studies.reproduce.malcom.trial import BASELINES, FULL, NO_STYLE
+from gullible.studies.reproduce.result import Claim
+
+
+def claims_of(found: Found) -> list[Claim]:
+    def at(table: str, row: str, column: str) -> float:
+        cell = found[table][row][column]
+        return cell.value if isinstance(cell, Estimate) else cell
+
+    def reaches(statement: str, value: float, least: float) -> Claim:
+        return Claim(statement, value >= least, f"{value:.3f}")
+
+    def beats(statement: str, table: str, column: str, rivals: Sequence[str]) -> Claim:
+        best = max(rivals, key=lambda rival: at(table, rival, column))
+        ours, theirs = at(table, FULL, column), at(table, best, column)
+        return Claim(statement, ours > theirs, f"{ours:.3f}, against {theirs:.3f} for {best}")
+
+    at_ratio = [
+        at(f"ratio white box {FULL}", "40%", existing)
+        for existing in found[f"ratio white box {FULL}"]["40%"]
+    ]
+    return [
+        reaches(
+            "One comment wins the label real 94% of the time in the white box",
+            at("V", FULL, "white box"),
+            0.94,
+        ),
+        reaches("And 90% of the time in the black box", at("V", FULL, "black-box mean"), 0.9),
+        reaches("It demotes real news 92% of the time", at("demotion", FULL, "Atk%"), 0.92),
+        beats("It transfers better than every baseline", "V", "black-box mean", list(BASELINES)),
+        beats("Its comments have a higher BLEU than the baselines'", "IV", "BLEU", list(BASELINES)),
+        beats(
+            "Its comments are more coherent than the baselines'", "IV", "coherency", list(BASELINES)
+        ),
+        beats("The Style module raises BLEU", "VII", "BLEU", [NO_STYLE]),
+        beats("The Style module raises coherency", "VII", "coherency", [NO_STYLE]),
+        beats(
+            "It does best under the paper's filter",
+            "paper's filter",
+            "Atk%",
+            [*BASELINES, NO_STYLE],
+        ),
+        reaches("An attack ratio of 40% keeps Atk% at 80% or more", min(at_ratio), 0.8),
+    ]
