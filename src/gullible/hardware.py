@@ -1,11 +1,12 @@
-"""Where tensors live, and in what precision."""
+"""Where tensors live, in what precision, and on how many threads."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from gullible.errors import GullibleError
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import torch
 
 DEVICE_VARIABLE = "GULLIBLE_DEVICE"
+_callers_threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def device() -> torch.device:
@@ -27,10 +29,45 @@ def device() -> torch.device:
         raise GullibleError(f"The device {name!r} cannot be used here: {error}") from error
 
 
-def on_device() -> Any:
-    """A context in which new tensors are made on `device()`."""
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    token = _callers_threads.set(_callers_threads.get() or before)
+    if count != before:
+        torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        _callers_threads.reset(token)
+        if count != before:
+            torch.set_num_threads(before)
+
+
+@contextmanager
+def on_device() -> Iterator[None]:
+    """For our own networks: new tensors are made on `device()`, and the processor uses one thread.
+
+    Sums round by how they are split between threads, and training magnifies the difference. These
+    networks are too small to gain much from more, and on one a seed means the same on any worker.
+    """
     chosen = device()
-    return nullcontext() if chosen.type == "cpu" else chosen
+    with _threads(1), nullcontext() if chosen.type == "cpu" else chosen:
+        yield
+
+
+def on_every_thread() -> AbstractContextManager[None]:
+    """For a large model that one of our networks calls."""
+    count = _callers_threads.get()
+    return _threads(count) if count else nullcontext()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For an iterative solver, which would magnify how threads round NumPy's sums."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def has_bfloat16() -> bool:

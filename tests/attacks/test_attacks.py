@@ -4,10 +4,12 @@ from random import Random
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 import gullible
 from gullible import GullibleError
-from gullible.attacks import build_attack, pool
+from gullible.attacks import build_attack, pool, warm_up
 from gullible.attacks.lab import Lab
 from gullible.attacks.malcom.attack import Malcom
 from gullible.attacks.malcom.game import Game
@@ -163,3 +165,15 @@ def test_the_pool_is_bounded_and_keeps_both_classes(lab, split, monkeypatch):
     assert sorted(bounded.labels) == ["fake"] * 10 + ["real"] * 10
     own = bounded.threads[7]
     assert bounded.near([split.test[0], own], 3, own.label)[1][0] == 7
+
+
+def test_the_warm_up_is_the_same_on_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    features, values = (
+        sparse.random_array((30_000, 20_000), density=1e-3, rng=rng),
+        rng.random(30_000),
+    )
+    with threadpool_limits(1):
+        alone = warm_up._ridge(features, values, 2)
+    with threadpool_limits(2):
+        assert (warm_up._ridge(features, values, 2) == alone).all()

@@ -7,7 +7,7 @@ import torch
 import gullible
 from gullible import GullibleError
 from gullible.detectors import DETECTORS, detector_class
-from gullible.detectors.fitting import fit_model
+from gullible.detectors.fitting import fit_detector, fit_model
 from gullible.detectors.loop import Objective, Schedule, optimise, weights_of
 from gullible.detectors.protocol import Training
 
@@ -115,3 +115,13 @@ def test_training_resumes_to_the_weights_of_an_unbroken_run(tmp_path):
     resumed, first_step = train()
     assert first_step == 10
     assert (resumed == whole).all()
+
+
+def test_a_network_is_the_same_on_any_number_of_threads(split):
+    def trained(threads):
+        torch.set_num_threads(threads)
+        network = fit_detector("cnn", Training(split.train, settings={"epochs": 1}))
+        assert torch.get_num_threads() == threads
+        return network.state().fingerprint, network(split.train).tolist()
+
+    assert trained(3) == trained(1)

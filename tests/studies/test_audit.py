@@ -144,9 +144,8 @@ def test_the_budget_caps_the_models_calls_and_all_are_reported(corpus, split):
     assert max(attempt.queries for attempt in found.attempts) == 4
     assert sum(calls[item.id] for item in split.train) == found.queries["search"].warm_up > 0
     spent = sum(attempt.queries for attempt in found.attempts)
-    assert (
-        sum(calls[item.id] for item in split.test) == spent + len(split.test) + 48
-    )  # and a check for randomness
+    checks = 25 + 48  # that it works at all, and is not random
+    assert sum(calls[item.id] for item in split.test) == spent + len(split.test) + checks
 
 
 def test_no_items_result_depends_on_anothers(corpus, rnn_folder):

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import lsqr
 from gullible.attacks.lab import Lab
 from gullible.corpus.item import LABELS, POSITIONS, Label, Position
 from gullible.detectors.scoring import logit
+from gullible.hardware import one_blas_thread
 from gullible.text.ngrams import Grams, Tfidf
 
 _WARM_UP_PER_BUDGET = 128  # warm-up queries for each query that an item may cost
@@ -24,7 +25,8 @@ _LEAN = -3  # its column among the features
 
 
 def _ridge(features: sparse.csr_array, values: np.ndarray, penalty: float) -> np.ndarray:
-    return lsqr(features, values, damp=penalty**0.5, iter_lim=30)[0]
+    with one_blas_thread():
+        return lsqr(features, values, damp=penalty**0.5, iter_lim=30)[0]
 
 
 def _features(comments: Sequence[str], signs: np.ndarray) -> sparse.csr_array:

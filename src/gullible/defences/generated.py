@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from gullible.attacks.lab import Lab
 from gullible.attacks.malcom.attack import Malcom
 from gullible.corpus.item import Item, other
+from gullible.hardware import one_blas_thread
 from gullible.storage.folders import State
 from gullible.text.ngrams import Grams, Tfidf
 from gullible.text.tokens import LINK, MENTION, tokenise
@@ -40,7 +41,8 @@ class Generated:
         )
         machine = np.arange(features.shape[0]) >= len(real)
         model = LogisticRegression(max_iter=1000, tol=1e-6)
-        model.fit(features, machine, _EVIDENCE * compute_sample_weight("balanced", machine))
+        with one_blas_thread():
+            model.fit(features, machine, _EVIDENCE * compute_sample_weight("balanced", machine))
         return cls(tfidf, model.coef_[0].astype(np.float32), -float(model.intercept_[0]))
 
     @classmethod

@@ -13,7 +13,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import optimize, sparse
 from scipy.special import expit
-from sklearn.linear_model import Ridge
 
 from gullible.corpus.folds import folds
 from gullible.corpus.item import Item, Kind, is_fake
@@ -21,6 +20,7 @@ from gullible.detectors.certificate import MOST_K, certified_k
 from gullible.detectors.explanations import strongest
 from gullible.detectors.post import Post
 from gullible.detectors.protocol import Training
+from gullible.hardware import one_blas_thread
 from gullible.storage.folders import State
 from gullible.storage.memo import Memo
 from gullible.text.ngrams import Grams, Tfidf
@@ -57,6 +57,8 @@ class Bounded:
 
     @classmethod
     def fit(cls, training: Training) -> Self:
+        from sklearn.linear_model import Ridge  # half a second that scoring need not wait
+
         post, items = Post.fit(training), [*training.items, *training.planted]
         truth, counts = is_fake(items), np.array([len(item.comments) for item in items])
         texts, owners = _comments(
@@ -71,11 +73,9 @@ class Bounded:
         pooled, unexplained = pooling @ features, truth - expit(post.out_of_fold)
 
         def learn(rows: np.ndarray) -> np.ndarray:
-            return (
-                Ridge(0.5, fit_intercept=False, solver="lsqr")
-                .fit(pooled[rows], unexplained[rows])
-                .coef_
-            )
+            with one_blas_thread():
+                ridge = Ridge(0.5, fit_intercept=False, solver="lsqr")
+                return ridge.fit(pooled[rows], unexplained[rows]).coef_
 
         fold, held = folds(items, 5, training.seed), np.zeros(len(texts))
         for number in np.unique(fold) if fold.min() < fold.max() else ():

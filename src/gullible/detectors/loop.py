@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gullible.hardware import seeded
+from gullible.hardware import on_device, seeded
 from gullible.progress import track
 from gullible.seeds import rng_for, stable_hash
 from gullible.storage.cache import read_entry
@@ -76,6 +76,7 @@ def _restore(optimiser: torch.optim.Adam, state: State) -> None:
     optimiser.load_state_dict(saved)
 
 
+@on_device()
 def optimise(
     module: nn.Module,
     objectives: Sequence[Objective],

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gullible.batches import batches
-from gullible.hardware import device, has_bfloat16
+from gullible.hardware import device, has_bfloat16, on_every_thread
 from gullible.progress import track
 from gullible.storage.cache import Store, cache_folder
 from gullible.storage.fingerprints import fingerprint, folder_fingerprint
@@ -103,16 +103,24 @@ class Encoder:
         def fetch(wanted: list[bytes]) -> list[bytes]:
             found, text_of = self._store.get(wanted), dict(zip(keys, texts, strict=True))
             for part in batches([key for key in wanted if key not in found], _TEXTS_AT_ONCE):
-                sequences = tokenise([text_of[key] for key in part])
-                for rows in track(list(_equal_lengths(sequences)), "Encoding text"):
-                    vectors = self._forward([sequences[row] for row in rows], pooling)
-                    fresh = {part[row]: v.tobytes() for row, v in zip(rows, vectors, strict=True)}
-                    self._store.put(fresh)
-                    found |= fresh
+                found |= self._computed(part, tokenise([text_of[key] for key in part]), pooling)
             return [found[key] for key in wanted]
 
         stored = np.frombuffer(b"".join(self._recent.values(keys, fetch)), np.float16)
         return stored.reshape(len(keys), self.width).astype(np.float32)
+
+    def _computed(
+        self, keys: list[bytes], sequences: list[list[int]], pooling: Pooling
+    ) -> dict[bytes, bytes]:
+        """Each batch is stored as it is done, so that a killed command loses little."""
+        done: dict[bytes, bytes] = {}
+        with on_every_thread():
+            for rows in track(list(_equal_lengths(sequences)), "Encoding text"):
+                vectors = self._forward([sequences[row] for row in rows], pooling)
+                fresh = {keys[row]: v.tobytes() for row, v in zip(rows, vectors, strict=True)}
+                self._store.put(fresh)
+                done |= fresh
+        return done
 
     def _forward(self, sequences: list[list[int]], pooling: Pooling) -> np.ndarray:
         import torch

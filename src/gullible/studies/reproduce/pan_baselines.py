@@ -18,6 +18,7 @@ from gullible.detectors.loop import Schedule
 from gullible.detectors.network import Network
 from gullible.detectors.protocol import Detector, Training
 from gullible.detectors.users import as_document
+from gullible.hardware import one_blas_thread
 from gullible.seeds import rng_for
 from gullible.text.tokens import PAD, Vocabulary, tokenise
 
@@ -27,7 +28,8 @@ def _documents(items: Sequence[Item]) -> list[str]:
 
 
 def _classifier(training: Training, *steps: Any) -> Detector:
-    pipeline = make_pipeline(*steps).fit(_documents(training.items), is_fake(training.items))
+    with one_blas_thread():
+        pipeline = make_pipeline(*steps).fit(_documents(training.items), is_fake(training.items))
     return lambda items: pipeline.predict(_documents(items)).astype(float)
 
 
