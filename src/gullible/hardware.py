@@ -1,7 +1,9 @@
-"""Where tensors live, in what precision, and on how many threads."""
+"""How the machine is used: the device, the precision, the threads and the memory."""
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -68,6 +70,12 @@ def one_blas_thread() -> AbstractContextManager[object]:
     from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1, "blas")
+
+
+def collect_garbage_rarely() -> None:
+    """For a process of our own. Each full sweep walks PyTorch and the corpus, and finds nothing."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def has_bfloat16() -> bool:

@@ -19,7 +19,7 @@ from gullible.errors import IncompleteError
 @pytest.mark.parametrize(
     ("predict", "message"),
     [
-        (lambda items: [0.5], r"shape \(1,\) for 25 items"),
+        (lambda items: [0.5], r"shape \(1,\) for 64 items"),
         (lambda items: [[0.2, 0.8]] * len(items), "only the fake class's column"),
         (lambda items: [np.nan] * len(items), "NaN for item 'demo-"),
         (lambda items: [2.5] * len(items), "logits"),

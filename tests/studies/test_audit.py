@@ -144,7 +144,7 @@ def test_the_budget_caps_the_models_calls_and_all_are_reported(corpus, split):
     assert max(attempt.queries for attempt in found.attempts) == 4
     assert sum(calls[item.id] for item in split.train) == found.queries["search"].warm_up > 0
     spent = sum(attempt.queries for attempt in found.attempts)
-    checks = 25 + 48  # that it works at all, and is not random
+    checks = 48  # that it is not random
     assert sum(calls[item.id] for item in split.test) == spent + len(split.test) + checks
 
 

@@ -11,7 +11,7 @@ from gullible import Workers
 from gullible.errors import IncompleteError
 from gullible.storage.runs import Checkpoints
 from gullible.studies.parallel import cluster as on_dask
-from gullible.studies.parallel.scorer import Scorer
+from gullible.studies.parallel import scorer
 
 FATAL = """
 import os, pathlib
@@ -106,11 +106,13 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_killed_worker(
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_shared_out_scores_keep_their_places_and_their_errors(corpus, jobs):
+def test_shared_out_scores_keep_their_places_and_their_errors(corpus, jobs, monkeypatch):
+    monkeypatch.setattr(scorer, "_WORTH_SHARING", 0)
+
     def model(items):
         return [1 / (int(item.id[-4:]) % 100) for item in items]
 
-    scores, errors = Scorer(gullible.load(model).detector, Workers(jobs))(corpus.items[:250])
+    scores, errors = scorer.Scorer(gullible.load(model).detector, Workers(jobs))(corpus.items[:250])
     assert list(errors) == np.flatnonzero(np.isnan(scores)).tolist() == [0, 100, 200]
     assert "demo-0200" in errors[200]
     assert scores[[1, 64, 249]].tolist() == [1, 1 / 64, 1 / 49]

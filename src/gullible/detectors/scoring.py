@@ -13,7 +13,7 @@ from gullible.errors import ItemError, ModelError
 BATCH = 512
 TOLERANCE = 1e-4  # two scores of one item may differ by this much, through float rounding
 REPEAT_TOLERANCE = 2e-3  # and by this much where the model computes in half precision
-HOPELESS = 25  # failures with not one success: the model is at fault, and not the items
+_HOPELESS = 25  # failures with not one success: the model is at fault, and not the items
 
 # Scores, with NaN where the model raised; and the message for each of those places.
 Scored = tuple[np.ndarray, dict[int, str]]
@@ -37,7 +37,7 @@ def score_each(detector: Detector, items: Sequence[Item], trusted: bool = False)
                 spans += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
                 continue
             errors[start] = str(error)
-            if not trusted and len(errors) == min(HOPELESS, len(items)) and np.isnan(scores).all():
+            if not trusted and len(errors) == min(_HOPELESS, len(items)) and np.isnan(scores).all():
                 raise ModelError(f"{errors[0]}\nIt raised on every item tried.") from error
     return scores, errors
 

@@ -9,7 +9,7 @@ from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item, is_fake
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Certifying
-from gullible.detectors.scoring import HOPELESS, require_repeatable, score_each
+from gullible.detectors.scoring import require_repeatable, score_each
 from gullible.errors import ModelError
 from gullible.stats import auc, balanced_accuracy
 from gullible.studies.parallel.scorer import Scorer
@@ -29,7 +29,6 @@ class Baseline:
 
 
 def take_baseline(model: Model, items: Sequence[Item], scorer: Scorer) -> Baseline:
-    score_each(model.detector, items[:HOPELESS])  # refuses a model that raises on everything
     scores, errors = scorer(items)
     require_repeatable(model.detector, items, scores)
     scored = np.flatnonzero(~np.isnan(scores))

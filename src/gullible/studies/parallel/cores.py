@@ -10,6 +10,7 @@ from typing import Any
 from joblib import Parallel, delayed
 
 from gullible.errors import IncompleteError
+from gullible.hardware import collect_garbage_rarely
 from gullible.studies.parallel.job import Parcel, perform
 
 
@@ -18,7 +19,7 @@ def on_cores(jobs: int, parcel: Parcel, tasks: Mapping[str, object]) -> Iterator
         jobs,
         return_as="generator_unordered",
         batch_size=1,
-        initializer=_end_with,
+        initializer=_serve,
         initargs=(os.getpid(),),
     )
     try:
@@ -27,7 +28,7 @@ def on_cores(jobs: int, parcel: Parcel, tasks: Mapping[str, object]) -> Iterator
         raise IncompleteError("A worker process died. The same command resumes the run.") from error
 
 
-def _end_with(parent: int) -> None:
+def _serve(parent: int) -> None:
     """A worker whose command was killed has nobody to report to."""
 
     def watch() -> None:
@@ -35,4 +36,5 @@ def _end_with(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
+    collect_garbage_rarely()
     threading.Thread(target=watch, daemon=True).start()
