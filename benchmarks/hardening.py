@@ -122,3 +122,17 @@ def filters():
         ],
         rows,
     )
+
+
+def learnt():
+    """The two defences that learn from attacks, each against attacks prepared afresh."""
+    data, rows = corpus(PHEME), []
+    model = gullible.train(data, detector="rnn").model
+    for defence in (None, "generated", "adversarial"):
+        if defence:
+            gullible.harden(data, OUT / defence, model=model, defences=defence, force=True)
+        audited = OUT / defence if defence else model
+        found = gullible.audit(data, model=audited, attacks="search,malcom", k=1)
+        flips = (rate(found.attacks[attack][1]) for attack in ("search", "malcom"))
+        rows.append([defence or "none", found.clean.accuracy, *flips])
+    show("rnn on PHEME, k = 1", ["defence", "accuracy", "flips: search", "flips: malcom"], rows)

@@ -11,6 +11,7 @@ PARTS = {
     "audits": "hardening:audits",
     "certify": "hardening:certify",
     "filters": "hardening:filters",
+    "learnt": "hardening:learnt",
     "noise": "wrong_labels:noise",
     "malcom-pheme": "papers:malcom_pheme",
     "malcom-gossipcop": "papers:malcom_gossipcop",

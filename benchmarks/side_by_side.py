@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 from common import HERE, OUT, PHEME, cli, corpus, peer, show
 from sklearn.linear_model import LogisticRegression
-from victims import fine_tune
+from victims import transformer
 
 import gullible
 from gullible.attacks import build_attack
@@ -24,6 +24,8 @@ from gullible.text.encoder import ENGLISH, Encoder
 
 # The recipes for classifiers that need no download. The rest fetch embeddings, taggers or language models.
 RECIPES = ["DeepWordBugGao2018", "PWWSRen2019", "Pruthi2019"]
+_KINDS = ("invisible", "deletions", "reorderings")  # its homoglyph table is missing from the wheel
+RECIPES += ["LEAP2023", *(f"BadCharacters2021 {kind}" for kind in _KINDS)]
 
 
 class Stopwatch:
@@ -77,33 +79,30 @@ def _contest(source, split, limit):
             "seconds": seconds,
         }
     }
-    results |= peer(
-        "textattack", {"victim": source, "recipes": RECIPES, "cases": _cases(items, copied)}
-    )[0]
+    job = {"victim": source, "recipes": RECIPES, "cases": _cases(items, copied)}
+    results |= peer("textattack", job)[0]
     note = f"{len(items)} items; set-up {prepared - started:.1f} s and {lab.queries} queries; {1000 * (seconds - watch.seconds) / len(items):.2f} ms an item outside the model"
-    return results, note, _cases(items, copied)
+    return results, note
 
 
 def attacks():
     data = corpus(PHEME)
     split = split_corpus(data, 0)
     gullible.train(data, OUT / "rnn", detector="rnn", force=True)
-    if not (OUT / "transformer").exists():
-        fine_tune(OUT / "transformer")
     victims = {
         "rnn": (str(OUT / "rnn"), 200),
         "scikit-learn": (f"{HERE / 'victims.py'}:tfidf", 150),
-        "transformer": (f"hf:{OUT / 'transformer'}", 60),
+        "transformer": (transformer(OUT), 60),
     }
     for name, (source, limit) in victims.items():
-        results, note, _ = _contest(source, split, limit)
+        results, note = _contest(source, split, limit)
         rows = [
             [
                 attack,
                 proportion(np.array(r["flips"])),
                 f"{r['queries'] / len(r['flips']):.1f}",
-                f"{r['queries'] / max(1, sum(r['flips'])):.0f}",
-                f"{sum(r['flips']) / r['seconds']:.1f}",
+                f"{r['queries'] / sum(r['flips']):.0f}" if any(r["flips"]) else None,
+                f"{sum(r['flips']) / r['seconds']:.2f}",
             ]
             for attack, r in results.items()
         ]

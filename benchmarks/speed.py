@@ -1,8 +1,8 @@
 """Wall time and peak memory. Cold is an empty cache, with the encoder already downloaded."""
 
+import filecmp
 import itertools
 import json
-import shutil
 import sys
 import tempfile
 import time
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from common import ARTICLES, HERE, OUT, PAN, PHEME, cli, corpus, show, timed
+from victims import transformer
 
 import gullible
 from gullible.corpus.export import export
@@ -39,48 +40,40 @@ def _saved(items, name):
     return OUT / name
 
 
-def _both_ways(function, positional, options, cache):
-    """The command from an empty cache, the command again, and then the function of its name."""
-    words = [function, *positional]
+def _both_ways(function, positional, options):
+    """The command and then the function of its name, each from an empty cache and then again."""
+    flat = [word for part in positional for word in (part if isinstance(part, list) else [part])]
+    words = ["-m", "gullible", function, *flat]
     for name, value in options.items():
-        words += [f"--{name.replace('_', '-')}"] + [value] * (value is not True)
-    keywords = {
-        name: [float(part) for part in value.split(",")] if name == "levels" else value
-        for name, value in options.items()
-    }
-    call = f"import gullible, json; gullible.{function}(*{json.dumps(list(map(str, positional)))}, **json.loads({json.dumps(keywords, default=str)!r}))"
-    cold, warm = (cli(*words, GULLIBLE_CACHE=cache) for _ in range(2))
-    return cost(cold), cost(warm), cost(timed([sys.executable, "-c", call], GULLIBLE_CACHE=cache))
+        words += [f"--{name}"] + [value] * (value is not True)
+    keywords = options | ({"levels": [options["levels"]]} if "levels" in options else {})
+    call = (
+        f"import gullible, json, sys; a, k = json.loads(sys.argv[1]); gullible.{function}(*a, **k)"
+    )
+    for way in (words, ["-c", call, json.dumps([positional, keywords], default=str)]):
+        with tempfile.TemporaryDirectory() as cache:
+            yield from (cost(timed([sys.executable, *way], GULLIBLE_CACHE=cache)) for _ in "12")
 
 
 def _commands(title, steps_in):
     with tempfile.TemporaryDirectory() as name:
-        work, rows = Path(name), []
-        steps = steps_in(work, lambda name: {"out": work / name, "force": True})
-        for number, (label, (positional, options)) in enumerate(steps.items()):
-            rows.append(
-                [
-                    label,
-                    *_both_ways(
-                        label.split()[0], positional, options, str(work / f"cache{number}")
-                    ),
-                ]
-            )
-    show(title, ["command", "CLI, cold", "CLI, warm", "API, warm"], rows)
+        steps = steps_in(Path(name), lambda out: {"out": Path(name, out), "force": True})
+        rows = [[label, *_both_ways(label.split()[0], *call)] for label, *call in steps]
+    show(title, ["command", "CLI, cold", "CLI, warm", "API, cold", "API, warm"], rows)
 
 
 def _steps(data, work, to):
-    return {
-        "data": ([data], {}),
-        "train": ([data], to("model")),
-        "predict": ([data], {"model": work / "model", **to("p.csv")}),
-        "evaluate": ([data], {"model": work / "model"}),
-        "audit": ([data], to("run")),
-        "harden": ([data], {"model": work / "run/model", **to("hard")}),
-        "compare": ([work / "run", work / "run"], {}),
-        "noise --seeds 1 --levels 0.25": ([data], {"seeds": 1, "levels": "0.25", **to("noise")}),
-        "labels": ([data], to("labels.csv")),
-    }
+    yield "data", [data], {}
+    yield "train", [data], to("model")
+    yield "predict", [data], {"model": work / "model", **to("p.csv")}
+    yield "evaluate", [data], {"model": work / "model"}
+    yield "audit", [data], to("run")
+    yield "harden", [data], {"model": work / "run/model", **to("hard")}
+    yield "compare", [work / "run", work / "run"], {}
+    yield "noise --seeds 1 --levels 0.25", [data], {"seeds": 1, "levels": 0.25, **to("noise")}
+    yield "labels", [data], to("labels.csv")
+    cli("train", data, "--detector", "hdsf", "--out", work / "hdsf")
+    yield "trees", [data], {"model": work / "hdsf", **to("trees")}
 
 
 def usual():
@@ -89,19 +82,24 @@ def usual():
 
 def small():
     data = _saved(sample(corpus(PHEME).items, 600, 1), "small.jsonl")
-    _commands("600 threads", lambda work, to: _steps(data, work, to) | {"demo": ([], to("demo"))})
+    _commands(
+        "600 threads",
+        lambda work, to: itertools.chain(_steps(data, work, to), [("demo", [], to("demo"))]),
+    )
 
 
 def quick():
     accounts = _saved(sample(corpus(PAN, "en").items, 100, 1), "accounts.jsonl")
-    papers = {"malcom": PHEME, "hdsf-noise": ARTICLES, "spreaders": accounts}
-    _commands(
-        "Quick reproductions",
-        lambda work, to: {
-            f"reproduce {paper} --quick": ([paper, data], {"quick": True, **to(paper)})
-            for paper, data in papers.items()
-        },
-    )
+
+    def steps(work, to):
+        for paper, data in {"malcom": PHEME, "hdsf-noise": ARTICLES, "spreaders": accounts}.items():
+            yield f"reproduce {paper} --quick", [paper, data], {"quick": True, **to(paper)}
+        key = json.loads((work / "malcom/report.json").read_text())["review_key"]
+        answers = "".join(f"{question},{answer}\n" for question, (_, answer) in key.items())
+        (work / "answers.csv").write_text(f"id,answer,text\n{answers}")
+        yield "review", [work / "malcom", [work / "answers.csv"]], {}
+
+    _commands("Quick reproductions", steps)
 
 
 def training():
@@ -184,24 +182,21 @@ def scale():
     for times in (1, 10):
         data = _saved(list(_enlarged(corpus(PHEME).items, times)), "scaled.jsonl")
         with tempfile.TemporaryDirectory() as name:
+            model, scores = OUT / f"model-{times}", ["--out", f"{name}/p.csv", "--force"]
             steps = {
                 "data": [],
-                "train": ["--out", f"{name}/m"],
-                "predict": ["--model", f"{name}/m", "--out", f"{name}/p.csv"],
+                "train": ["--out", model, "--force"],
+                "predict with that model": ["--model", model, *scores],
+                "predict with the smaller model": ["--model", OUT / "model-1", *scores],
                 "audit": ["--out", f"{name}/run"],
             }
             costs[times] = {
-                step: cli(step, data, *options, GULLIBLE_CACHE=name)
+                step: cli(step.split()[0], data, *options, GULLIBLE_CACHE=name)
                 for step, options in steps.items()
             }
     rows = [
-        [
-            step,
-            cost(costs[1][step]),
-            cost(costs[10][step]),
-            f"{costs[10][step][0] / costs[1][step][0]:.1f}",
-        ]
-        for step in costs[1]
+        [step, cost(one), cost(costs[10][step]), f"{costs[10][step][0] / one[0]:.1f}"]
+        for step, one in costs[1].items()
     ]
     show(
         "Ten times PHEME (synthetic copies), in this order on one cache",
@@ -235,6 +230,8 @@ def stream():
 def workers():
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     jobs = {
+        "audit of the transformer": ["audit", PHEME, "--model", transformer(OUT)],
+        "audit of rnn": ["audit", PHEME],
         "noise study of textcnn": [
             "noise",
             PHEME,
@@ -245,15 +242,20 @@ def workers():
             "--seeds",
             2,
         ],
-        "default audit, warm": ["audit", PHEME],
     }
-    gullible.audit(corpus(PHEME), limit=50)
+    gullible.audit(corpus(PHEME), limit=50)  # so that the cache is warm for both
     rows = []
     for name, words in jobs.items():
         one, two = (
-            cli(*words, "--out", OUT / "workers", "--force", "--jobs", count, **threads)[0]
+            cli(*words, "--out", OUT / f"jobs-{count}", "--force", "--jobs", count, **threads)[0]
             for count in (1, 2)
         )
-        rows.append([name, f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}"])
-        shutil.rmtree(OUT / "workers")
-    show("Two workers against one, one thread each", ["job", "one", "two", "ratio"], rows)
+        same = filecmp.cmp(OUT / "jobs-1/report.json", OUT / "jobs-2/report.json", shallow=False)
+        rows.append(
+            [name, f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}", "yes" if same else "no"]
+        )
+    show(
+        "Two workers against one, one thread each",
+        ["job", "one", "two", "ratio", "same report"],
+        rows,
+    )

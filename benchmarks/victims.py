@@ -44,7 +44,14 @@ def tfidf(items):
     return _pipeline().predict_proba(_table((item.text, item.comments) for item in items))[:, 1]
 
 
-def fine_tune(folder):
+def transformer(out):
+    """As a `--model`; it is fitted on first use."""
+    if not (out / "transformer").exists():
+        _fine_tune(out / "transformer")
+    return f"hf:{out / 'transformer'}"
+
+
+def _fine_tune(folder):
     """The first two layers of MiniLM as a classifier of (post, comments) pairs of 96 tokens."""
     import torch
     import transformers

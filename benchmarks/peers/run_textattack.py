@@ -1,10 +1,12 @@
 """TextAttack's recipes, each editing one planted comment. The victim runs in this process."""
 
 import json
+import random
 import sys
 import time
 from pathlib import Path
 
+import nltk
 import numpy as np
 from textattack import attack_recipes
 from textattack.attack_results import FailedAttackResult
@@ -12,6 +14,7 @@ from textattack.models.wrappers import ModelWrapper
 
 import gullible
 
+nltk.download = lambda *names, **options: True  # all that it needs is in NLTK_DATA
 folder = Path(sys.argv[1])
 job = json.loads((folder / "job.json").read_text())
 victim = gullible.load(job["victim"])
@@ -29,11 +32,16 @@ class OneComment(ModelWrapper):
 answer = {}
 for name in job["recipes"]:
     wrapper = OneComment()
-    attack, flips = getattr(attack_recipes, name).build(wrapper), []
+    recipe, *kind = name.split()
+    options = ["targeted_classification", *kind, True] if kind else []
+    attack, flips = getattr(attack_recipes, recipe).build(wrapper, *options), []
+    np.random.seed(0)  # noqa: NPY002 (TextAttack draws from the global state)
+    random.seed(0)
     for number, case in enumerate([job["cases"][0], *job["cases"]]):
         if number == 1:  # the first attack loads WordNet and the like, and is not timed
             flips, wrapper.queries, started = [], 0, time.perf_counter()
         wrapper.item, wrapper.position = gullible.Item(**case["item"]), case["position"]
+        attack.goal_function.target_class = int(wrapper.item.label == "real")
         attack.clear_cache()  # it is keyed on the comment alone
         flips.append(
             not isinstance(

@@ -109,3 +109,10 @@ def test_pan_output(cli, accounts, tmp_path):
 def test_bad_usage_exits_2_with_the_cause(cli, threads_file, monkeypatch, options, message):
     monkeypatch.setenv("GULLIBLE_DEVICE", "cpu")
     assert message in cli("audit", threads_file, "--out", "run", *options.split(), code=2)
+
+
+def test_a_closed_pipe_does_not_change_the_exit_code(threads_file):
+    command = [sys.executable, "-m", "gullible", "data", threads_file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.close()
+        assert (child.stderr.read(), child.wait()) == (b"", 0)

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gullible
 from gullible import GullibleError, Item, ReadOptions
 from gullible.corpus.export import export
 from gullible.corpus.item import Corpus
@@ -288,3 +289,17 @@ def test_a_late_accent_decides_the_encoding(tmp_path):
     assert (
         read(tmp_path, "a.csv", content.encode("cp1252")).items[-1].text == "the mayor\u2019s café"
     )
+
+
+@pytest.mark.parametrize("in_memory", [True, False])
+def test_a_language_picks_rows_and_one_that_is_absent_is_an_error(tmp_path, in_memory):
+    rows = [{"text": "one", "lang": "en"}, {"text": "dos", "lang": "es"}]
+    (tmp_path / "a.json").write_text(json.dumps(rows))
+
+    def scored(lang):
+        data, read = rows if in_memory else tmp_path / "a.json", ReadOptions(lang=lang)
+        return gullible.predict(data, model=lambda items: [0] * len(items), read=read).rows
+
+    assert [row["id"] for row in scored("es")] == ["2"]
+    with pytest.raises(GullibleError, match="no items in the language 'fr'"):
+        scored("fr")

@@ -9,6 +9,7 @@ import toys
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 import gullible
 from gullible import GullibleError, Item, ModelOptions
@@ -160,3 +161,18 @@ def test_retries_are_bounded(serve, split, monkeypatch, answer, calls):
     with pytest.raises(IncompleteError, match="not answering"):
         model(split.test[:1])
     assert len(asked) == calls
+
+
+@pytest.mark.parametrize(
+    ("source", "advice"),
+    [
+        ("model.joblib", r"joblib.load\('model.joblib'\)"),
+        ("mine.py", "mine.py:predict"),
+        ("rnn", "gullible train DATA --detector rnn"),
+        (LinearSVC(), "CalibratedClassifierCV"),
+        (3, "not int"),
+    ],
+)
+def test_what_is_not_a_model_is_told_how_to_become_one(source, advice):
+    with pytest.raises(GullibleError, match=advice):
+        gullible.load(source)

@@ -97,3 +97,12 @@ def test_networks_report_their_checkpoints_and_accounts_work_too(corpus, account
     assert level.training_loss[-1] < level.training_loss[0]
     assert gullible.noise(accounts, levels=[0.1], seeds=1).settings.detector == "timeline"
     assert len(gullible.labels(accounts).suspects) == 80
+
+
+def test_a_correction_may_use_the_files_own_labels(tmp_path):
+    rows = [{"id": name, "text": name, "label": n % 2} for n, name in enumerate("abc")]
+    (tmp_path / "sheet.csv").write_text("id,label,corrected\na,fake,1\nb,real,Fake\nc,fake,\n")
+    read = gullible.ReadOptions(fake_label="0")
+    gullible.labels(rows, tmp_path / "new.jsonl", apply=tmp_path / "sheet.csv", read=read)
+    mended = gullible.data(tmp_path / "new.jsonl").corpus.items
+    assert [item.label for item in mended] == ["real", "fake", "fake"]

@@ -11,7 +11,7 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, stream_items
 from gullible.detectors import DETECTORS
 from gullible.detectors.model import Model
-from gullible.detectors.users import Function, Pipeline, SourceFunction
+from gullible.detectors.users import Function, SourceFunction, as_function
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
 
@@ -36,18 +36,8 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
     if isinstance(source, Model):
         return source
     if not isinstance(source, str | os.PathLike):
-        if not callable(source) and not hasattr(source, "predict_proba"):
-            raise GullibleError(
-                f"A model is a function of a list of items, not {type(source).__name__}."
-            )
         name = getattr(source, "__name__", type(source).__name__)
-        return Model(
-            Function(
-                Pipeline(source, options.fake_label) if hasattr(source, "predict_proba") else source
-            ),
-            name,
-            fingerprint(name),
-        )
+        return Model(Function(as_function(source, options.fake_label)), name, fingerprint(name))
     text = os.fspath(source)
     file, _, function = text.rpartition(":")
     if text.lower().startswith(("http://", "https://")):
@@ -65,14 +55,22 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
         return Model(Function(loaded), f"{Path(file).name}:{function}", loaded.fingerprint)
     if Path(text).is_dir():
         return read_model(Path(text), None)
-    hint = (
-        f" To train the built-in {text}, run: gullible train DATA --detector {text} --out MODEL"
-        if text in DETECTORS
-        else ""
-    )
-    raise GullibleError(
-        f"{text} is not a model. Give a model folder, file.py:function, hf:NAME or a URL.{hint}"
-    )
+    raise GullibleError(f"{text} is not a model. {_advice(text)}")
+
+
+def _advice(text: str) -> str:
+    if text in DETECTORS:
+        return (
+            f"To train the built-in {text}, run: gullible train DATA --detector {text} --out MODEL"
+        )
+    if text.endswith(".py"):
+        return f"Name the function or pipeline in it, as in {text}:predict."
+    if text.endswith((".joblib", ".pkl", ".pickle")):
+        return (
+            f"Gullible opens no pickle. Put `import joblib` and `pipeline = joblib.load({text!r})` "
+            "in mine.py, and give --model mine.py:pipeline."
+        )
+    return "Give a model folder, file.py:function, hf:NAME or a URL."
 
 
 def with_rule(model: Model, threshold: float | None, margin: float = 0.0) -> Model:

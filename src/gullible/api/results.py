@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from gullible.progress import note
 from gullible.report import describe
 from gullible.storage.files import to_json
 from gullible.storage.runs import Run
@@ -65,3 +66,4 @@ class Report(Generic[T]):
 def publish(run: Run, report: Report[Any], files: Mapping[str, str] | None = None) -> None:
     if run.folder:
         run.finish(report.to_dict(), {"report.html": report.to_html(), **(files or {})})
+        note(f"Report: {run.folder / 'report.html'}")

@@ -60,7 +60,10 @@ def noise(
         detector_class(detector)
         name, fit = detector, partial(fit_detector, detector)
     else:
-        name, fit = getattr(detector, "__name__", "your detector"), partial(_fit_theirs, detector)
+        name, fit = (
+            getattr(detector, "__name__", type(detector).__name__),
+            partial(_fit_theirs, detector),
+        )
     settings = NoiseSettings(name, list(kinds), sorted(set(levels)), seeds, seed)
     split = split_corpus(corpus, seed, split_by, read_test(test, read))
     terms: list[Any] = [

@@ -16,7 +16,7 @@ _WORK = "jobs scheduler"
 COMMANDS = {
     "demo": (
         "Train, audit, harden and audit again, on a synthetic corpus.",
-        "out encoder force device",
+        "out_demo encoder force device",
     ),
     "data": (
         "Say what was read and how, and look for duplicates and leaks.",
@@ -32,7 +32,7 @@ COMMANDS = {
     ),
     "evaluate": (
         "Measure accuracy, macro-F1, AUC and calibration, with intervals.",
-        f"data model detector defence {_OPEN} trained_on {_SPLIT} folds encoder {_READ} device",
+        f"data model detector_instead defence {_OPEN} trained_on {_SPLIT} folds encoder {_READ} device",
     ),
     "audit": (
         "Find the planted comments that overturn a model's verdicts. With no --model, train rnn first.",
@@ -62,7 +62,7 @@ COMMANDS = {
     "review": ("Score people's answers to the blind sheet of `reproduce malcom`.", "run answers"),
     "trees": (
         "Draw an hdsf model's sentence trees, and compare them by class.",
-        f"data model! out! ids {_READ} force device",
+        f"data model_hdsf! out! ids {_READ} force device",
     ),
 }
 

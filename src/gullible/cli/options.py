@@ -41,8 +41,9 @@ OPTIONS = {
     "before": _argument("The first audit's folder.", "BEFORE"),
     "after": _argument("The second audit's folder.", "AFTER"),
     "run": _argument("The folder that `reproduce malcom` wrote.", "RUN"),
-    "answers": _argument("Returned copies of its review-sheet.csv.", "SHEET...", list[str]),
+    "answers": _argument("Returned copies of its review-sheet.csv.", "SHEET", list[str]),
     "out": _option(str, "The folder to write.", "DIR"),
+    "out_demo": _option(str, "The folder to write. Default: gullible-demo.", "DIR", "--out"),
     "out_file": _option(
         str, "The file to write: .csv, .tsv, .xlsx, .jsonl, .json or .parquet.", "FILE", "--out"
     ),
@@ -59,6 +60,7 @@ OPTIONS = {
         "A model folder, file.py:function, hf:NAME_OR_FOLDER, or the URL of your scoring service.",
         "M",
     ),
+    "model_hdsf": _option(str, "A folder from `train --detector hdsf`.", "DIR", "--model"),
     "defence": _option(str, "A folder that `harden` built around your own model.", "DIR"),
     "threshold": _option(
         float,
@@ -80,6 +82,9 @@ OPTIONS = {
     "timeout": _option(float, "Seconds to wait for a scoring service. Default: 30.", "S"),
     "detector": _option(
         str, f"One of {', '.join(DETECTORS)}. Default: the best for the kind of data.", "NAME"
+    ),
+    "detector_instead": _option(
+        str, f"In place of --model, train one of {', '.join(DETECTORS)}.", "NAME", "--detector"
     ),
     "encoder": _option(
         str,
@@ -162,6 +167,13 @@ OPTIONS = {
     "apply": _option(str, "A returned sheet. --out is then a corrected copy of the data.", "SHEET"),
     "quick": _flag("A short run that shows the protocol; its figures are not results.", "--quick"),
     "ids": _option(str, "The articles to draw. Default: one of each class.", "A,B"),
+}
+# Options that a command words in its own way, and the keyword that each stands for.
+KEYWORDS = {
+    "out_demo": "out",
+    "out_file": "out",
+    "model_hdsf": "model",
+    "detector_instead": "detector",
 }
 # Options that take a list joined by commas, and the type of its parts.
 LISTS = {"attacks": str, "k": int, "defences": str, "kinds": str, "levels": float, "ids": str}

@@ -4,15 +4,14 @@ import inspect
 import os
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Any
 
 import gullible
-from gullible.cli.options import LISTS
+from gullible.cli.options import KEYWORDS, LISTS
 from gullible.errors import GullibleError, IncompleteError
 from gullible.hardware import DEVICE_VARIABLE, device
 from gullible.printable import printable
-from gullible.progress import note, show_progress
+from gullible.progress import show_progress
 from gullible.storage.files import to_json
 
 
@@ -42,12 +41,14 @@ def _arguments(given: dict[str, Any]) -> dict[str, Any]:
         given["model_options"] = gullible.ModelOptions(
             **{name.removeprefix("model_"): value for name, value in options.items()}
         )
-    return {name.removesuffix("_file"): value for name, value in given.items()}
+    return given
 
 
 def run(command: str, parsed: dict[str, Any]) -> int:
     given = {
-        name: value for name, value in parsed.items() if value is not None and value is not False
+        KEYWORDS.get(name, name): value
+        for name, value in parsed.items()
+        if value is not None and value is not False
     }
     as_json = given.pop("json", False)
     show_progress()
@@ -60,11 +61,7 @@ def run(command: str, parsed: dict[str, Any]) -> int:
             given.pop("seed", None)  # every command takes one, and some have nothing random
         with redirect_stdout(sys.stderr):  # whatever a user's model prints is not a result
             report = function(**_arguments(given))
-        text = to_json(report.result, indent=1) if as_json else repr(report)
-        print(
-            text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding),
-            flush=True,
-        )
+        _show(to_json(report.result, indent=1) if as_json else repr(report))
     except GullibleError as error:
         return _fail(str(error), error.exit_code)
     except (KeyboardInterrupt, MemoryError, OSError) as error:
@@ -73,13 +70,15 @@ def run(command: str, parsed: dict[str, Any]) -> int:
             + " The same command resumes the run.",
             IncompleteError.exit_code,
         )
-    folder = Path(given.get("out", "gullible-demo" if command == "demo" else ""))
-    for page in (folder / "report.html", folder / "comparison/report.html")[
-        : 1 + (command == "demo")
-    ]:
-        if folder.name and page.exists():
-            note(f"Report: {page}")
     return int(report.exit_code)
+
+
+def _show(text: str) -> None:
+    encoding = sys.stdout.encoding
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:  # as under `| head`; the exit code must still speak for the run
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str, code: int) -> int:

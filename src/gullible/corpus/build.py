@@ -66,4 +66,4 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list
         notes.append(f"{blank} items have no label.")
     if empty := sum(not (item.content or item.comments) for item in items):
         notes.append(f"{empty} items have no text at all.")
-    return Corpus(items, source, words, left_out, tuple(notes), time_problem)
+    return Corpus(items, source, words, left_out, tuple(notes), time_problem, classes)

@@ -92,6 +92,7 @@ class Corpus:
     left_out: dict[str, str] = field(default_factory=dict)  # id -> a third class, for no label
     notes: Sequence[str] = ()
     time_problem: str | None = None
+    classes: dict[str, Label] = field(default_factory=dict)  # the file's own labels, by `label_key`
 
     @cached_property
     def kind(self) -> Kind:

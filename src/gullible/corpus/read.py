@@ -21,11 +21,20 @@ from gullible.errors import GullibleError
 Data = str | os.PathLike[str] | Corpus | Iterable[Any]
 
 
+def _in_language(rows: Iterator[Row], lang: str | None, source: str) -> Iterator[Row]:
+    kept = (row for row in rows if not lang or row.item.lang in (None, lang))
+    if (first := next(kept, None)) is None:
+        raise GullibleError(f"{source} holds no items in the language {lang!r}.")
+    yield first
+    yield from kept
+
+
 def _rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
     if not isinstance(data, str | os.PathLike):
         source = "items in memory"
         notes.append("Format: in memory.")
-        return source, rows_of(objects(in_memory(data), "row"), options, source, notes)
+        rows = rows_of(objects(in_memory(data), "row"), options, source, notes)
+        return source, _in_language(rows, options.lang, source)
     source = os.fspath(data)
     files = list_files(
         pheme.download() if data == "pheme" and not Path(source).exists() else Path(source)
@@ -34,9 +43,7 @@ def _rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Itera
         if reader.recognises(files):
             notes.append(f"Format: {name}.")
             rows = rows_of(reader.read(files, options, notes), options, source, notes)
-            return source, (
-                row for row in rows if not options.lang or row.item.lang in (None, options.lang)
-            )
+            return source, _in_language(rows, options.lang, source)
     raise GullibleError(
         f"{source} is in no known format: {', '.join(READERS)} ({', '.join(FORMATS)})."
     )
@@ -48,9 +55,7 @@ def read_corpus(data: Data, options: ReadOptions | None = None) -> Corpus:
     options = options or ReadOptions()
     notes: list[str] = []
     source, stream = _rows(data, options, notes)
-    if not (rows := list(stream)):
-        raise GullibleError(f"{source} holds no items in the language {options.lang!r}.")
-    return build_corpus(rows, options, source, notes)
+    return build_corpus(list(stream), options, source, notes)
 
 
 def stream_items(data: Data, options: ReadOptions | None = None) -> Iterator[Item]:

@@ -93,7 +93,7 @@ def _given(corpus: Corpus, by: SplitBy | None, test: Corpus | None, seed: int) -
         raise GullibleError(
             f"The `split` column is empty for item {blank!r}. Fill it, or give --split-by."
         )
-    return divide(items, [item.split == "test" for item in items], "the file's `split` column")
+    return divide(items, [item.split == "test" for item in items], "the file's split column")
 
 
 def split_corpus(

@@ -1,7 +1,7 @@
 """Telling generated comments from real ones (MALCOM paper, section VI-B)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from gullible.text.tokens import LINK, MENTION, tokenise
 
 _DROPPED = 0.01  # of real comments
 _ARTICLES = 3000
+_OTHER_SEED = 1000
 _EVIDENCE = 10  # the weight of a comment against the penalty
 
 
@@ -51,7 +52,9 @@ class Generated:
             return [comment for item in items for comment in item.comments[:20]]
 
         parts, items = lab.training.parts, lab.training.parts.train[:_ARTICLES]
-        written = Malcom(lab).write(items, [other(item.label) for item in items], 4)
+        # Not the generator that an audit with this seed would train, or the audit would flatter it.
+        apart = replace(lab, training=replace(lab.training, seed=lab.seed + _OTHER_SEED))
+        written = Malcom(apart).write(items, [other(item.label) for item in items], 4)
         learnt = cls.learn(real(parts.train), [text for texts in written for text in texts])
         return cls(
             learnt.tfidf,

@@ -34,10 +34,9 @@ def checked(output: Any, items: Sequence[Item]) -> np.ndarray:
     if len(wrong := np.flatnonzero(~((scores > -1e-6) & (scores < 1 + 1e-6)))):
         value = scores[wrong[0]]
         hint = "" if np.isnan(value) else " If these are logits, apply a sigmoid."
+        shown = "NaN" if np.isnan(value) else f"{value:.4g}"
         raise ModelError(
-            f"The model returned {value:.4g} for item {items[wrong[0]].id!r}. Expected {_EXPECTED}.{hint}".replace(
-                " nan ", " NaN "
-            )
+            f"The model returned {shown} for item {items[wrong[0]].id!r}. Expected {_EXPECTED}.{hint}"
         )
     return scores.clip(0, 1)
 
@@ -93,11 +92,9 @@ class SourceFunction:
             raise GullibleError(
                 f"{path} failed to import: {type(error).__name__}: {error}"
             ) from error
-        self.function: Any = getattr(module, name, None)
-        if not callable(self.function) and not hasattr(self.function, "predict_proba"):
+        if not hasattr(module, name):
             raise GullibleError(f"{path} has no function called {name!r}.")
-        if hasattr(self.function, "predict_proba"):
-            self.function = Pipeline(self.function, fake_label)
+        self.function = as_function(getattr(module, name), fake_label)
 
     def __call__(self, items: list[Item]) -> Any:
         return self.function(items)
@@ -122,3 +119,18 @@ class Pipeline:
 
     def __call__(self, items: list[Item]) -> Any:
         return self.estimator.predict_proba([as_document(item) for item in items])[:, self.column]
+
+
+def as_function(model: Any, fake_label: str | None) -> Callable[[list[Item]], Any]:
+    if hasattr(model, "predict_proba"):
+        return Pipeline(model, fake_label)
+    if hasattr(model, "decision_function"):
+        raise GullibleError(
+            "The scikit-learn model has no predict_proba. Wrap it in CalibratedClassifierCV, "
+            "or in a function that gives P(fake)."
+        )
+    if not callable(model):
+        raise GullibleError(
+            f"A model is a function of a list of items, not {type(model).__name__}."
+        )
+    return model

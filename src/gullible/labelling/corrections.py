@@ -18,7 +18,7 @@ def corrected(corpus: Corpus, sheet: Path) -> tuple[Corpus, int]:
     """
     ids = {spelling: item.id for item in corpus.items for spelling in spellings(item.id)}
     ids |= {item.id: item.id for item in corpus.items}
-    classes = {label_key(word): label for label in LABELS for word in (label, corpus.words[label])}
+    classes = corpus.classes | {str(label): label for label in LABELS}
     labels: dict[str, Label] = {}
     for record in read_sheet(sheet):
         where = record.where

@@ -17,7 +17,7 @@ def _trade(found: Certification) -> Section:
         ]
         for t in found.trades
     ]
-    note = "The bound is the most that one bucket of comments can move the logit. At 0, comments are ignored."
+    note = "Comments are dealt into buckets by their text, and the bound is the most that one bucket can move the score's log-odds. At 0, comments are ignored. Certified means right, and proven to stay so whatever k comments are added."
     table = Table("", ["bound", "clean accuracy", *(f"certified, k = {k}" for k in ks)], rows, note)
     return Section(
         "Clean against certified accuracy, on the validation items (--bound picks another row)",
@@ -41,6 +41,9 @@ def hardening_page(result: Hardening) -> Page:
         lead += [
             "The model cannot take an empty comment list, so it gets a fixed placeholder."
         ] * found.placeholder
+    usage = (
+        "this folder as --model" if result.whole else "your --model and this folder as --defence"
+    )
     seen = "The model was fitted on all of the train part, so these figures flatter it. Certificates hold regardless."
     return Page(
         "hardening",
@@ -48,7 +51,7 @@ def hardening_page(result: Hardening) -> Page:
         [
             *lead,
             *data_lines(result.data),
-            "Audit the defended model, and compare the two audits, for figures on test items.",
+            f"For figures on test items, audit it with {usage}, and compare the two audits.",
         ],
         [seen] * result.validation_seen,
         sections=[_trade(found)] if found else [],

@@ -5,6 +5,7 @@ from jinja2 import Environment, PackageLoader
 from gullible.printable import printable
 from gullible.report.charts import to_svg
 from gullible.report.page import Page, cell_parts
+from gullible.report.terms import terms_on
 
 _ENVIRONMENT = Environment(
     loader=PackageLoader("gullible.report", "."),
@@ -17,4 +18,4 @@ _ENVIRONMENT = Environment(
 
 def to_html(page: Page) -> str:
     template = _ENVIRONMENT.get_template("page.html")
-    return template.render(page=page, cell_parts=cell_parts, svg=to_svg)
+    return template.render(page=page, cell_parts=cell_parts, svg=to_svg, terms=terms_on(page))

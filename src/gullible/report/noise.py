@@ -7,8 +7,10 @@ from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.labels import Corrections, LabelReview
 from gullible.studies.noise import BEARABLE_LOSS, NoiseStudy
 
+_CONTROLS = {0.5: "half-flipped labels say nothing", 1.0: "all-flipped labels swap the classes"}
 
-def _training(result: NoiseStudy) -> Section:
+
+def _training(result: NoiseStudy) -> list[Section]:
     charts = []
     for kind, levels in result.kinds.items():
         named = {f"{level.level:.0%} noise": level for level in levels if level.steps}
@@ -31,16 +33,7 @@ def _training(result: NoiseStudy) -> Section:
                 )
             )
     text = "Means over seeds, up to the first that stopped. Checkpoints are chosen on noisy labels, never on the test part."
-    return Section(
-        "During training",
-        [
-            text
-            if charts
-            else "This detector is fitted in one step, so it has no checkpoints to plot."
-        ],
-        charts=charts,
-        brief=False,
-    )
+    return [Section("During training", [text], charts=charts, brief=False)] if charts else []
 
 
 def noise_page(result: NoiseStudy) -> Page:
@@ -57,7 +50,7 @@ def noise_page(result: NoiseStudy) -> Page:
         for k, own in result.kinds.items()
     ]
     controls = {
-        f"The {c.level:.0%} control {'holds' if c.holds else 'fails'}: balanced accuracy is {percent(c.measured)}, and should be near {percent(c.expected)}.": c.holds
+        f"The {c.level:.0%} control {'holds' if c.holds else 'fails'}: {_CONTROLS[c.level]}, so balanced accuracy should be near {percent(c.expected)}. It is {percent(c.measured)}.": c.holds
         for c in result.controls
     }
     amount = (
@@ -67,7 +60,7 @@ def noise_page(result: NoiseStudy) -> Page:
     )
     return Page(
         f"label noise and {name}",
-        f"{name} can bear {amount} ({kind} noise).",
+        f"The detector {name} can bear {amount} ({kind} noise).",
         [
             f"That is the most noise tried that costs {100 * BEARABLE_LOSS:.0f} points of accuracy or less, from {percent(result.kinds[kind][0].accuracy.value)} on clean labels. Test labels stay clean.",
             *(text for text, holds in controls.items() if holds),
@@ -78,7 +71,7 @@ def noise_page(result: NoiseStudy) -> Page:
             for text, holds in controls.items()
             if not holds
         ],
-        [Tile(f"{level:.0%}", f"{k} noise is bearable") for k, level in result.bearable.items()],
+        [Tile(f"{level:.0%}", f"can be borne: {k} flips") for k, level in result.bearable.items()],
         [
             Section(
                 "Accuracy by noise level",
@@ -95,14 +88,14 @@ def noise_page(result: NoiseStudy) -> Page:
                 ],
                 [Chart("Accuracy by noise level", "labels flipped, %", "accuracy", series)],
             ),
-            _training(result),
+            *_training(result),
         ],
     )
 
 
 def labels_page(result: LabelReview) -> Page:
     rows: list[list[Cell]] = [
-        [s.id, s.label, s.suspicion, cut(" ".join(s.text.split()), 60)]
+        [s.id, s.label, s.suspicion, cut(" ".join(s.text.split()), 50)]
         for s in result.suspects[:10]
     ]
     return Page(

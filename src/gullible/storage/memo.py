@@ -21,5 +21,5 @@ class Memo(Generic[Key, Value]):
         if new := [key for key in dict.fromkeys(keys) if key not in known]:
             known.update(zip(new, compute(new), strict=True))
         if len(known) > self._most:
-            self._known = {}
+            self._known = {key: known[key] for key in keys[: self._most // 2]}
         return [known[key] for key in keys]

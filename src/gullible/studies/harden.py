@@ -43,6 +43,7 @@ class Hardening:
     model: str
     data: About
     defences: list[str]
+    whole: bool  # the folder holds the model too, and not only a defence for the user's own
     validation_items: int
     validation_seen: bool  # the model had been fitted on them, so the figures flatter it
     accuracy_before: Estimate
@@ -128,6 +129,7 @@ def run_hardening(
         name,
         about,
         list(defences),
+        model.built_in is not None,
         len(held),
         seen,
         proportion(before, clusters),

@@ -3,6 +3,7 @@
 Several times quicker than scikit-learn's vectorisers, and a stored model holds no words.
 """
 
+import itertools
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,14 +27,14 @@ class Grams:
     longest: int
     cased: bool = False
 
-    def _symbols(self, text: str) -> np.ndarray:
+    def _symbols(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
+        """A number for each word or character of the texts in turn, and how many each text has."""
         if self.unit == "word":
-            return np.array(
-                [zlib.crc32(token.encode()) for token in tokenise(text, not self.cased)], np.uint32
-            )
-        return np.frombuffer(
-            normalise(text if self.cased else text.lower()).encode("utf-32-le"), np.uint32
-        )
+            tokens = [tokenise(text, not self.cased) for text in texts]
+            hashes = map(zlib.crc32, map(str.encode, itertools.chain.from_iterable(tokens)))
+            return np.fromiter(hashes, np.uint32), list(map(len, tokens))
+        plain = [normalise(text if self.cased else text.lower()) for text in texts]
+        return np.frombuffer("".join(plain).encode("utf-32-le"), np.uint32), list(map(len, plain))
 
     def counts(self, texts: Sequence[str]) -> sparse.csr_array:
         """[texts, 2**_BITS]."""
@@ -45,11 +46,8 @@ class Grams:
         )
 
     def _count(self, texts: Sequence[str]) -> sparse.csr_array:
-        symbols = [self._symbols(text) for text in texts]
-        flat, owner = (
-            np.concatenate(symbols),
-            np.repeat(np.arange(len(texts)), [len(s) for s in symbols]),
-        )
+        flat, sizes = self._symbols(texts)
+        owner = np.repeat(np.arange(len(texts)), sizes)
         keys, rolling = [], np.ones(len(flat) + 1, np.uint32)
         for size in range(1, self.longest + 1):
             rolling = (rolling[:-1] ^ flat[size - 1 :]) * _MIX
