@@ -1,3 +1,4 @@
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -6,6 +7,9 @@ import toys
 
 import gullible
 from gullible import GullibleError
+from gullible.attacks.plans import Attempt
+from gullible.corpus.item import other
+from gullible.defences.adversarial import attacked_both_ways
 from gullible.defences.generated import Generated
 from gullible.text.typos import BUGS
 
@@ -50,3 +54,16 @@ def test_adversarial_training_lowers_the_flip_rate(corpus, rnn_folder, tmp_path)
     assert after < before
     with pytest.raises(GullibleError, match="built-in"):
         gullible.harden(corpus, tmp_path / "b", model=toys.reads_all, defences="adversarial")
+
+
+def test_a_planted_comment_says_nothing_of_the_label(split):
+    attempts = [
+        Attempt(
+            item.id, "", 1, other(item.label), "last", [f"to {other(item.label)}"], 0, 0, False, 1
+        )
+        for item in split.train
+    ]
+    planted = attacked_both_ways(split.train, attempts, np.random.default_rng(0))
+    pairs = Counter((item.label, item.comments[-1]) for item in planted)
+    assert pairs["fake", "to real"] == pairs["fake", "to fake"] > 0
+    assert pairs["real", "to real"] == pairs["real", "to fake"] > 0

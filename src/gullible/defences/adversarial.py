@@ -1,11 +1,14 @@
 """Adversarial training: attack the train items, and train again with the attacked copies."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from gullible.attacks.lab import Lab
-from gullible.attacks.plans import run_attack
+from gullible.attacks.plans import Attempt, run_attack
 from gullible.attacks.search import Search
-from gullible.corpus.item import Item
+from gullible.corpus.item import LABELS, Item
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training, layers
@@ -14,8 +17,24 @@ from gullible.progress import note
 from gullible.seeds import rng_for
 
 _ROUNDS = 3
-_ITEMS_A_ROUND = 1500
+_ITEMS_A_ROUND = 1000
 _BUDGET = 8
+
+
+def attacked_both_ways(
+    items: Sequence[Item], attempts: Sequence[Attempt], rng: np.random.Generator
+) -> list[Item]:
+    """Each item with its own attack, and again with one that was made for the other class.
+
+    Planted under one class alone, a comment would become a sign of that class, and flip the
+    retrained model more easily than it did the first.
+    """
+    opposed = {t: [a for a in attempts if a.target != t] or attempts for t in LABELS}
+    return [
+        item.with_added(attempt.added, attempt.position)
+        for item, own in zip(items, attempts, strict=True)
+        for attempt in (own, opposed[own.target][rng.integers(len(opposed[own.target]))])
+    ]
 
 
 def train_adversarially(model: Model, training: Training, k: int) -> Model:
@@ -30,15 +49,12 @@ def train_adversarially(model: Model, training: Training, k: int) -> Model:
     )
     for number in range(_ROUNDS):
         note(f"Adversarial training, round {number + 1} of {_ROUNDS}")
-        hosts = training.parts.train
-        order = rng_for(training.seed, "adversarial", number).permutation(len(hosts))
-        items = [hosts[n] for n in order[:_ITEMS_A_ROUND]]
+        hosts, rng = training.parts.train, rng_for(training.seed, "adversarial", number)
+        items = [hosts[n] for n in rng.permutation(len(hosts))[:_ITEMS_A_ROUND]]
         search, before = Search(Lab(training, model, 4 * _BUDGET)), model.detector(items).tolist()
         attempts = run_attack(
             "search", search, model.detector, items, before, [k], _BUDGET, model.rule
         )
-        planted += [
-            item.with_added(a.added, a.position) for item, a in zip(items, attempts, strict=True)
-        ]
+        planted += attacked_both_ways(items, attempts, rng)
         model = fit_model(name, replace(training, planted=tuple(planted)))
     return model
