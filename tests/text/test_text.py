@@ -13,8 +13,9 @@ from gullible.text.encoder import ENGLISH, MULTILINGUAL, Encoder
 from gullible.text.language import encoder_for
 from gullible.text.ngrams import Grams, Tfidf
 from gullible.text.quality import bleu
-from gullible.text.tokens import Vocabulary, tokenise
+from gullible.text.tokens import tokenise
 from gullible.text.topics import Topics
+from gullible.text.vocabulary import Vocabulary
 from gullible.text.words import file_vectors
 
 
@@ -101,9 +102,9 @@ def test_a_damaged_cache_is_rebuilt(encoder, tmp_path, monkeypatch, damage):
 
 
 def test_two_processes_share_a_store(tmp_path):
-    from gullible.storage.cache import Store
+    from gullible.storage.store import Store
 
-    script = "import sys, pathlib, gullible.storage.cache as c\nfor n in range(300): c.Store(pathlib.Path(sys.argv[1])).put({f'{sys.argv[2]}{n}'.encode(): b'v'})"
+    script = "import sys, pathlib, gullible.storage.store as c\nfor n in range(300): c.Store(pathlib.Path(sys.argv[1])).put({f'{sys.argv[2]}{n}'.encode(): b'v'})"
     writers = [
         subprocess.Popen([sys.executable, "-c", script, tmp_path / "s", name]) for name in "ab"
     ]

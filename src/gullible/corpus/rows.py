@@ -8,17 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from gullible.corpus import limits
+from gullible.corpus.cells import as_comments, as_id, as_text, is_blank
 from gullible.corpus.classes import label_key
-from gullible.corpus.fields import (
-    NAMES,
-    Record,
-    as_comments,
-    as_id,
-    as_text,
-    is_blank,
-    match_columns,
-    plain,
-)
+from gullible.corpus.fields import NAMES, Record, match_columns, plain
 from gullible.corpus.item import Item
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.times import oldest_first

@@ -33,7 +33,7 @@ def attacked_both_ways(
     return [
         item.with_added(attempt.added, attempt.position)
         for item, own in zip(items, attempts, strict=True)
-        for attempt in (own, opposed[own.target][rng.integers(len(opposed[own.target]))])
+        for attempt in (own, opposed[own.target][int(rng.integers(len(opposed[own.target])))])
     ]
 
 

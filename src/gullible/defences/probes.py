@@ -10,7 +10,8 @@ from gullible.detectors.protocol import Detector
 from gullible.detectors.scoring import REPEAT_TOLERANCE, TOLERANCE, require_repeatable, score_each
 from gullible.errors import ModelError
 from gullible.seeds import rng_for
-from gullible.text.tokens import Vocabulary, is_word, tokenise
+from gullible.text.tokens import is_word, tokenise
+from gullible.text.vocabulary import Vocabulary
 
 _PROBES = 24
 

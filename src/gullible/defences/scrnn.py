@@ -13,7 +13,7 @@ from gullible.detectors.loop import Objective, Schedule, optimise
 from gullible.hardware import mixed_precision, on_device
 from gullible.seeds import stable_hash
 from gullible.text import typos
-from gullible.text.tokens import UNKNOWN, Vocabulary
+from gullible.text.vocabulary import UNKNOWN, Vocabulary
 
 _ALPHABET = 128  # other characters share these slots
 _TYPOS = (typos.swap, typos.delete, typos.add, typos.substitute)

@@ -21,7 +21,8 @@ from gullible.errors import GullibleError
 from gullible.hardware import seeded
 from gullible.storage.folders import State
 from gullible.text import typos
-from gullible.text.tokens import Vocabulary, tokenise
+from gullible.text.tokens import tokenise
+from gullible.text.vocabulary import Vocabulary
 
 _CLASSES = 6000
 _COMMON = 700  # words this frequent are never suspected

@@ -18,7 +18,8 @@ from gullible.detectors.protocol import Training
 from gullible.detectors.trees import Tree, grow_tree
 from gullible.hardware import on_device
 from gullible.text.sentences import sentences
-from gullible.text.tokens import PAD, Vocabulary, tokenise
+from gullible.text.tokens import tokenise
+from gullible.text.vocabulary import PAD, Vocabulary
 from gullible.text.words import encoder_vectors, file_vectors
 
 SENTENCES = 48  # read from each article

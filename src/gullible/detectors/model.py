@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gullible.corpus.fields import as_text
+from gullible.corpus.cells import as_text
 from gullible.corpus.item import Item, Kind
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.detectors.rule import Rule

@@ -15,7 +15,7 @@ from gullible.corpus.item import Item, Kind, Position, items_fingerprint
 from gullible.storage.folders import State
 from gullible.text.encoder import Encoder, get_encoder
 from gullible.text.language import encoder_for
-from gullible.text.tokens import Vocabulary
+from gullible.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -17,7 +17,8 @@ from gullible.detectors.loop import Schedule
 from gullible.detectors.network import Network
 from gullible.detectors.protocol import Training
 from gullible.text.encoder import get_encoder
-from gullible.text.tokens import PAD, UNKNOWN, Vocabulary, tokenise
+from gullible.text.tokens import tokenise
+from gullible.text.vocabulary import PAD, UNKNOWN, Vocabulary
 from gullible.text.words import encoder_vectors
 
 WORD_WIDTH = 32

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from gullible.corpus.cells import as_id, as_text
 from gullible.corpus.classes import label_key
-from gullible.corpus.fields import as_id, as_text
 from gullible.corpus.item import LABELS, Corpus, Label
 from gullible.corpus.read import read_sheet
 from gullible.errors import GullibleError

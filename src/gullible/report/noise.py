@@ -1,10 +1,9 @@
-"""Pages about wrong labels."""
+"""The page of a label-noise study."""
 
 from gullible.labelling.noise import KINDS
-from gullible.report.page import Page, Section, Tile, count, cut, percent, share
+from gullible.report.page import Page, Section, Tile, count, percent, share
 from gullible.report.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
-from gullible.studies.labels import Corrections, LabelReview
 from gullible.studies.noise import BEARABLE_LOSS, NoiseStudy
 
 _CONTROLS = {0.5: "half-flipped labels say nothing", 1.0: "all-flipped labels swap the classes"}
@@ -90,30 +89,4 @@ def noise_page(result: NoiseStudy) -> Page:
             ),
             *_training(result),
         ],
-    )
-
-
-def labels_page(result: LabelReview) -> Page:
-    rows: list[list[Cell]] = [
-        [s.id, s.label, s.suspicion, cut(" ".join(s.text.split()), 50)]
-        for s in result.suspects[:10]
-    ]
-    return Page(
-        "labels",
-        f"About {share(result.noise_rate)} of {count(result.items, 'label')} may be wrong.",
-        [
-            "That is the disagreement where the model is surest. It includes the model's own errors there, and misses errors on hard items.",
-            f"{count(result.conflicting_duplicates, 'item').capitalize()} have a near-duplicate with the other label.",
-            "Fill in the sheet's `corrected` column, then give it back with --apply.",
-        ],
-        sections=[
-            Section("Most suspect", tables=[Table("", ["id", "label", "suspicion", "text"], rows)])
-        ],
-    )
-
-
-def corrections_page(result: Corrections) -> Page:
-    return Page(
-        "labels",
-        f"Changed {count(result.changed, 'label')}, and wrote the new copy to {result.out}.",
     )

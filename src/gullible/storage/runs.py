@@ -11,9 +11,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gullible.errors import GullibleError
-from gullible.storage.cache import Store
 from gullible.storage.files import is_draft, remove, to_json, writing
 from gullible.storage.folders import FORMAT_VERSION, claim
+from gullible.storage.store import Store
 
 REPORT = "report.json"
 _WORK = ".partial-work"

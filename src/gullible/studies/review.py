@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gullible.corpus.fields import as_text
+from gullible.corpus.cells import as_text
 from gullible.corpus.read import read_sheet
 from gullible.errors import GullibleError
 from gullible.seeds import rng_for

@@ -13,9 +13,10 @@ import numpy as np
 from gullible.batches import batches
 from gullible.hardware import device, has_bfloat16, on_every_thread
 from gullible.progress import track
-from gullible.storage.cache import Store, cache_folder
+from gullible.storage.cache import cache_folder
 from gullible.storage.fingerprints import fingerprint, folder_fingerprint
 from gullible.storage.memo import Memo
+from gullible.storage.store import Store
 from gullible.text.pretrained import locate, open_pretrained
 
 ENCODER_VARIABLE = "GULLIBLE_ENCODER"

@@ -11,7 +11,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from gullible.seeds import rng_for
 from gullible.storage.cache import cached
 from gullible.storage.folders import State
-from gullible.text.tokens import Vocabulary, is_word, tokenise
+from gullible.text.tokens import is_word, tokenise
+from gullible.text.vocabulary import Vocabulary
 
 _CANDIDATES = (7, 10, 13, 16)  # the range of k in the paper's code
 _KEPT = 2

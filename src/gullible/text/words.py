@@ -9,7 +9,7 @@ import numpy as np
 
 from gullible.errors import GullibleError
 from gullible.text.encoder import Encoder
-from gullible.text.tokens import UNKNOWN, Vocabulary
+from gullible.text.vocabulary import UNKNOWN, Vocabulary
 
 
 def encoder_vectors(vocabulary: Vocabulary, encoder: Encoder, width: int) -> np.ndarray:

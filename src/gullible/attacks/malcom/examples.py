@@ -8,7 +8,8 @@ from gullible.attacks.lab import Lab
 from gullible.attacks.malcom.generator import LENGTH, SHORTEST, Articles, read_articles
 from gullible.corpus.item import Item
 from gullible.hardware import on_device
-from gullible.text.tokens import LINK, MENTION, Vocabulary, tokenise
+from gullible.text.tokens import LINK, MENTION, tokenise
+from gullible.text.vocabulary import Vocabulary
 
 _COMMENTS_EACH = 40
 

@@ -14,7 +14,7 @@ from gullible.corpus.item import Label
 from gullible.detectors.loop import Objective
 from gullible.hardware import mixed_precision, seeded
 from gullible.seeds import rng_for
-from gullible.text.tokens import UNKNOWN
+from gullible.text.vocabulary import UNKNOWN
 from gullible.text.words import encoder_vectors
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from gullible.corpus.item import Item
 from gullible.text.encoder import Encoder
-from gullible.text.tokens import LINK, PAD, UNKNOWN, Vocabulary
+from gullible.text.tokens import LINK
+from gullible.text.vocabulary import PAD, UNKNOWN, Vocabulary
 
 LENGTH = 20
 SHORTEST = 5

@@ -20,7 +20,7 @@ from gullible.progress import note
 from gullible.seeds import rng_for
 from gullible.storage.cache import cached, entry_for
 from gullible.storage.folders import State
-from gullible.text.tokens import Vocabulary
+from gullible.text.vocabulary import Vocabulary
 from gullible.text.words import encoder_vectors
 
 LEAST_COMMENTS = 200

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, is_blank, match_columns, plain
+from gullible.corpus.cells import is_blank
+from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, match_columns, plain
 from gullible.corpus.options import ReadOptions
 from gullible.errors import GullibleError
 

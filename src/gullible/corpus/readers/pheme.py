@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from gullible.corpus.fields import Record, parse_json
+from gullible.corpus.cells import parse_json
+from gullible.corpus.fields import Record
 from gullible.corpus.files import File
 from gullible.corpus.options import ReadOptions
 from gullible.errors import GullibleError

@@ -5,17 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gullible.corpus.cells import as_comments, as_id
 from gullible.corpus.classes import FAKE_WORDS, REAL_WORDS
-from gullible.corpus.fields import (
-    COMMENT_NAMES,
-    NAMES,
-    Record,
-    as_comments,
-    as_id,
-    first_named,
-    match_columns,
-    plain,
-)
+from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, first_named, match_columns, plain
 from gullible.corpus.files import File, list_files
 from gullible.corpus.formats import FORMATS, read_table
 from gullible.corpus.options import ReadOptions

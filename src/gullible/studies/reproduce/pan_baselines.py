@@ -20,7 +20,8 @@ from gullible.detectors.protocol import Detector, Training
 from gullible.detectors.users import as_document
 from gullible.hardware import one_blas_thread
 from gullible.seeds import rng_for
-from gullible.text.tokens import PAD, Vocabulary, tokenise
+from gullible.text.tokens import tokenise
+from gullible.text.vocabulary import PAD, Vocabulary
 
 
 def _documents(items: Sequence[Item]) -> list[str]:

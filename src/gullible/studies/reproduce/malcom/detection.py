@@ -14,7 +14,8 @@ from gullible.defences.generated import Generated, plain_form
 from gullible.seeds import rng_for
 from gullible.stats import proportion
 from gullible.studies.reproduce.malcom.trial import FULL, Trial
-from gullible.text.tokens import UNKNOWN, is_word, tokenise
+from gullible.text.tokens import is_word, tokenise
+from gullible.text.vocabulary import UNKNOWN
 
 _FUNCTION_WORDS = sorted(ENGLISH_STOP_WORDS)
 
