@@ -95,7 +95,8 @@ def audit(
         corpus, seed, split_by, read_test(test, read), given.known if given else ()
     )
     items = sample(split.test, limit, seed)
-    note(f"Split: {split}")
+    method = f"{split}; {len(items):,} of those sampled" if len(items) < len(split.test) else split
+    note(f"Split: {method}")
 
     training = Training(split.train, seed, encoder)
     terms = ["audit", to_json([settings, replays]), training.fingerprint, items_fingerprint(items)]
@@ -108,7 +109,7 @@ def audit(
         tested = _known_by_its_scores(tested, baseline)
         terms.append(tested.fingerprint)
 
-    about = About.of(corpus, split, tested.seen is not None)
+    about = About.of(corpus, method, tested.seen is not None)
     command = audit_command(
         data,
         read,

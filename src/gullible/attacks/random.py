@@ -10,7 +10,7 @@ from gullible.seeds import stable_hash
 
 
 class Random(Writer):
-    """The control: a real comment picked at random."""
+    """A real comment picked at random, as a control."""
 
     def __init__(self, lab: Lab) -> None:
         self.seed = lab.seed

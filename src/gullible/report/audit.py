@@ -192,7 +192,7 @@ def audit_page(audit: Audit) -> Page:
     added, noun = count(k, f"planted {_noun(audit)}").capitalize(), _noun(audit)
     headline = f"{added} overturn{'s' * (k == 1)} {percent(worst.rate or 0)} of this model's correct verdicts."
     counted = (
-        f"That is {worst.flipped:,} of the {worst.eligible:,} test items that {audit.model.name} had right "
+        f"Of the {worst.eligible:,} test items that {audit.model.name} had right, {worst.flipped:,} flipped "
         f"({interval(_estimate(worst))}). A random real {noun} flips {percent(audit.attacks['random'][k].rate or 0)}."
     )
     lead, alerts = (

@@ -60,7 +60,7 @@ def hardening_page(result: Hardening) -> Page:
 
 def _row(name: str, pair: Pair) -> list[Cell]:
     sides = (share(side) if side else "no certificate" for side in (pair.before, pair.after))
-    return [name, *sides, points(pair.change) if pair.change else None]
+    return [name, *sides, points(pair.change, unit="") if pair.change else None]
 
 
 def comparison_page(result: Comparison) -> Page:
@@ -119,7 +119,7 @@ def comparison_page(result: Comparison) -> Page:
             Section(
                 "Accuracy",
                 ["Ranges and bands are 95% intervals."],
-                [Table("", ["accuracy", "before", "after", "change"], rows, note)],
+                [Table("", ["accuracy", "before", "after", "change, in points"], rows, note)],
                 [Chart("Accuracy under attack", "added comments, k", "accuracy", series)],
             )
         ],

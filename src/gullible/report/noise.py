@@ -61,7 +61,7 @@ def noise_page(result: NoiseStudy) -> Page:
         f"label noise and {name}",
         f"The detector {name} can bear {amount} ({kind} noise).",
         [
-            f"That is the most noise tried that costs {100 * BEARABLE_LOSS:.0f} points of accuracy or less, from {percent(result.kinds[kind][0].accuracy.value)} on clean labels. Test labels stay clean.",
+            f"A level is borne if it costs {100 * BEARABLE_LOSS:.0f} points of accuracy or less, from {percent(result.kinds[kind][0].accuracy.value)} on clean labels. Test labels stay clean.",
             *(text for text, holds in controls.items() if holds),
             *data_lines(result.data),
         ],

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gullible.stats import Estimate
 from gullible.studies.figures import Beside, Cell, Chart, Table
 
-_RANGED = re.compile(r"([-+\d.]+(?:%| points)) \((\S+ to \S+)\)")  # as `share` and `points` write
+_RANGED = re.compile(r"([-+\d.]+%?) \((\S+ to \S+)\)")  # a figure, and its range
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def share(found: Estimate) -> str:
     return f"{percent(found.value)} ({interval(found)})"
 
 
-def points(change: Estimate) -> str:
-    return f"{100 * change.value:+.1f} points ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
+def points(change: Estimate, unit: str = " points") -> str:
+    return f"{100 * change.value:+.1f}{unit} ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
 
 
 def count(number: int, noun: str) -> str:

@@ -19,7 +19,6 @@ _TERMS = {
     "n-gram": "a run of a few words or characters",
     "near-duplicates": "items with nearly the same text. Intervals count a group of them as one",
     "NLL": "negative log-likelihood: how surprised the generator is by real comments. Lower is better",
-    "points": "percentage points",
     "seed": "the number that fixes every random choice",
     "surrogate": "a stand-in model, trained here on the same data",
     "training loss": "how badly a model fits its training labels. Lower is closer",
