@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 
@@ -41,17 +40,11 @@ def show(title, columns, rows):
 
 def timed(command, **environment):
     """Wall seconds and peak megabytes of a process."""
-    with tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            list(map(str, command)), env=os.environ | environment, stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            log.seek(0)
-            sys.exit(f"{command} failed:\n{log.read().decode()[-3000:]}")
-    return seconds, usage.ru_maxrss / 1024
+    words = [sys.executable, HERE / "measure.py", *map(str, command)]
+    done = subprocess.run(words, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr[-3000:]}")
+    return tuple(map(float, done.stdout.split()))
 
 
 def cli(*arguments, **environment):

@@ -1,6 +1,7 @@
 """Run benchmarks by name: python benchmarks/run.py PART...  `docs/performance.md` lists the data needed."""
 
 import sys
+import time
 from pkgutil import resolve_name
 
 PARTS = {
@@ -38,4 +39,6 @@ if __name__ == "__main__":
         sys.exit(f"{PHEME} does not exist. Set GULLIBLE_DATA to the folder of corpora.")
     OUT.mkdir(exist_ok=True)
     for part in sys.argv[1:]:
+        started = time.perf_counter()
         resolve_name(PARTS[part])()
+        print(f"\nPart {part} took {(time.perf_counter() - started) / 60:.1f} minutes.", flush=True)
