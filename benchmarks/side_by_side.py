@@ -89,6 +89,7 @@ def attacks():
     data = corpus(PHEME)
     split = split_corpus(data, 0)
     gullible.train(data, OUT / "rnn", detector="rnn", force=True)
+    gullible.audit(data, model=OUT / "rnn", limit=50)  # so that the cache is warm for every victim
     victims = {
         "rnn": (str(OUT / "rnn"), 200),
         "scikit-learn": (f"{HERE / 'victims.py'}:tfidf", 150),
