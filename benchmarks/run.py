@@ -19,7 +19,7 @@ PARTS = {
     "hdsf": "papers:hdsf",
     "spreaders": "papers:spreaders",
     "attacks": "side_by_side:attacks",
-    "encoder": "side_by_side:encoder",
+    "encoder": "encoding:encoder",
     "startup": "speed:startup",
     "usual": "speed:usual",
     "small": "speed:small",

@@ -1,4 +1,4 @@
-"""Our search beside TextAttack, and our encoder beside sentence-transformers, in one run."""
+"""Our search beside TextAttack, in one run."""
 
 import json
 import os
@@ -8,7 +8,6 @@ from unittest.mock import patch
 
 import numpy as np
 from common import HERE, OUT, PHEME, cli, corpus, peer, show
-from sklearn.linear_model import LogisticRegression
 from victims import transformer
 
 import gullible
@@ -16,11 +15,9 @@ from gullible.attacks import build_attack
 from gullible.attacks.lab import Lab
 from gullible.attacks.plans import run_attack
 from gullible.corpus.folds import sample
-from gullible.corpus.item import is_fake
 from gullible.corpus.splits import split_corpus
 from gullible.detectors.protocol import Training
 from gullible.stats import proportion
-from gullible.text.encoder import ENGLISH, Encoder
 
 # The recipes for classifiers that need no download. The rest fetch embeddings, taggers or language models.
 RECIPES = ["DeepWordBugGao2018", "PWWSRen2019", "Pruthi2019"]
@@ -155,44 +152,4 @@ def _whole_command(split):
         "The whole cold command",
         ["command", "flips", "seconds", "flips a second"],
         [[n, f, f"{s:.0f}", f"{f / s:.1f}"] for n, f, s in rows],
-    )
-
-
-def encoder():
-    split = split_corpus(corpus(PHEME), 0)
-    texts = [item.text for item in (*split.train, *split.test)]
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        patch.dict(os.environ, GULLIBLE_CACHE=f"{cache}/together"),
-    ):
-        ours = Encoder(ENGLISH)
-        ours.encode(["warming up"])
-        started = time.perf_counter()
-        vectors = ours.encode(texts)
-        seconds = time.perf_counter() - started
-        os.environ["GULLIBLE_CACHE"] = f"{cache}/alone"
-        single = Encoder(ENGLISH)
-        gap = np.abs(
-            np.vstack([single.encode([text]) for text in texts[:300]]) - vectors[:300]
-        ).max()
-    theirs = peer("sentence-transformers", {"model": ENGLISH, "texts": texts})[0]
-
-    def accuracy(vectors):
-        model = LogisticRegression(C=10, max_iter=1000).fit(
-            vectors[: len(split.train)], is_fake(split.train)
-        )
-        return proportion(model.predict(vectors[len(split.train) :]) == is_fake(split.test))
-
-    rows = [
-        ["Gullible", f"{len(texts) / seconds:.0f}", accuracy(vectors)],
-        [
-            "sentence-transformers",
-            f"{len(texts) / theirs['seconds']:.0f}",
-            accuracy(theirs["vectors"]),
-        ],
-    ]
-    show(
-        f"Encoding PHEME's posts; alone or in a batch, a vector differs by at most {gap:.1g}",
-        ["encoder", "texts a second", "accuracy of a linear model"],
-        rows,
     )

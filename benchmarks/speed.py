@@ -27,6 +27,8 @@ def startup():
     commands = {
         "gullible --help": ["-m", "gullible", "--help"],
         "import gullible": ["-c", "import gullible"],
+        "Python alone": ["-c", "pass"],
+        "importing PyTorch and SciPy": ["-c", "import os, torch, scipy.linalg; os._exit(0)"],
     }
     rows = [
         [name, f"{np.median([timed([sys.executable, *words])[0] for _ in range(9)]):.2f}"]
@@ -224,7 +226,10 @@ def stream():
             "--out",
             f"{name}/p.csv",
         )
-    show("predict on a million rows", ["model", "cost"], [["a one-line function", cost(measured)]])
+        parse = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
+        least = timed([sys.executable, "-c", parse, f"{name}/big.jsonl"])
+    rows = [["with a one-line model", cost(measured)], ["parsing the file alone", cost(least)]]
+    show("predict on a million rows", ["job", "cost"], rows)
 
 
 def workers():

@@ -1,5 +1,6 @@
 """Training through wrong labels, and finding them, beside cleanlab on the same flips."""
 
+import time
 from unittest.mock import patch
 
 import numpy as np
@@ -17,6 +18,11 @@ from gullible.labelling.suspicion import held_out_logits, noise_rate, suspicion
 from gullible.stats import over_seeds
 
 LEVELS, SEEDS = (0, 0.1, 0.25, 0.4), (0, 1, 2)
+STUDIES = (
+    ("PHEME", PHEME, "random"),
+    ("PHEME", PHEME, "hardest"),
+    ("GossipCop articles", ARTICLES, "random"),
+)
 
 
 def _our_kernel(items):
@@ -27,11 +33,8 @@ def _our_kernel(items):
 
 
 def noise():
-    for name, path, kind in (
-        ("PHEME", PHEME, "random"),
-        ("PHEME", PHEME, "hardest"),
-        ("GossipCop articles", ARTICLES, "random"),
-    ):
+    times = {}
+    for name, path, kind in STUDIES:
         split, memo = split_corpus(corpus(path), 0), {}
         items, training = [*split.train, *split.test], Training(split.train, memo=memo)
         margins, ours, cases = held_out_logits(training), [], []
@@ -39,11 +42,16 @@ def noise():
             for seed in SEEDS if level else SEEDS[:1]:
                 flips = choose_flips(split.train, kind, level, seed, margins)
                 noisy = flipped(split.train, flips)
+                for kept in memo.values():  # keep the features, and nothing of the last fit
+                    kept.sampled._inverses.clear()
+                started = time.perf_counter()
                 detector = fit_detector("post", Training(noisy, memo=memo))
+                doubt = suspicion(noisy, detector.out_of_fold)
                 ours.append(
                     {
+                        "seconds": time.perf_counter() - started,
                         "called": detector(split.test) >= 0.5,
-                        "doubt": suspicion(noisy, detector.out_of_fold),
+                        "doubt": doubt,
                         "rate": noise_rate(noisy, detector.out_of_fold).value,
                     }
                 )
@@ -103,3 +111,12 @@ def noise():
             ["labels flipped", *(f"{level:.0%}" for level in LEVELS)],
             [*rows, row("estimated noise rate", ours, lambda r, c: r["rate"])],
         )
+        for system, results in systems.items():
+            seconds = [result["seconds"] for result in results]
+            spread = f"{np.median(seconds):.2f} ({min(seconds):.2f} to {max(seconds):.2f})"
+            times.setdefault(system, []).append(spread)
+    show(
+        "Seconds to rank the labels and fit a model, from ready features",
+        ["system", *(f"{name}, {kind}" for name, _, kind in STUDIES)],
+        [[system, *spreads] for system, spreads in times.items()],
+    )

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -44,11 +45,12 @@ class KernelRidge(ClassifierMixin, BaseEstimator):
 
 
 def clean(model, features, case):
-    labels = np.array(case["labels"], int)
+    labels, started = np.array(case["labels"], int), time.perf_counter()
     learner = CleanLearning(model, seed=0, find_label_issues_kwargs={"n_jobs": 1}).fit(
         features[: len(labels)], labels
     )
     return {
+        "seconds": time.perf_counter() - started,
         "called": learner.predict(features[len(labels) :]).tolist(),
         "doubt": (1 - learner.label_issues_df["label_quality"]).tolist(),
     }

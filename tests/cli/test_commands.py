@@ -20,6 +20,16 @@ def test_help_and_import_load_nothing_heavy():
     )
 
 
+def test_pages_of_commands_that_need_no_model_load_no_torch():
+    script = (
+        "import sys, pkgutil, gullible.report as r\n"
+        "for name in ('Description', 'Comparison', 'Review'): pkgutil.resolve_name(r.PAGES[name])\n"
+        "print('torch' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "False\n"
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help_and_a_function_of_its_name(cli, name):
     assert "--seed" in cli(name, "--help")

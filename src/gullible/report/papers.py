@@ -1,13 +1,16 @@
 """Pages for the three papers."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gullible.report.page import Page, Section, count, cut
 from gullible.report.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.reproduce.result import Reproduction
 from gullible.studies.review import HYPOTHESES, Review
-from gullible.studies.structure import Structure
+
+if TYPE_CHECKING:
+    from gullible.studies.structure import Structure
 
 
 def reproduction_page(result: Reproduction) -> Page:
@@ -59,7 +62,7 @@ def review_page(result: Review) -> Page:
     )
 
 
-def structure_page(result: Structure) -> Page:
+def structure_page(result: "Structure") -> Page:
     words = result.data.words
     rows: list[list[Cell]] = [
         [name.replace("_", " "), c.fake, c.real, f"{c.p_value:.2g}"]
