@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import io
 import json
+import os
 import shutil
 import tarfile
 import zipfile
@@ -181,10 +182,10 @@ def test_items_past_a_limit_are_refused(row):
         read_corpus([row])
 
 
-DATA = Path(__file__).parents[3] / "shared/data"
+DATA = Path(os.environ.get("GULLIBLE_DATA", "data")).resolve()
 
 
-@pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
+@pytest.mark.skipif(not DATA.exists(), reason="GULLIBLE_DATA does not name the public corpora")
 @pytest.mark.parametrize(
     ("name", "fake_label", "fake", "real", "neither"),
     [
