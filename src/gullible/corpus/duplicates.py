@@ -1,6 +1,7 @@
 """Clusters of near-duplicate items, by MinHash: time grows with the items, not their pairs."""
 
 import re
+import unicodedata
 import zlib
 from collections.abc import Sequence
 
@@ -18,14 +19,15 @@ _WORD = re.compile(r"[\u2e80-\u9fff\u0e00-\u0e7f]|\w+")
 
 def _shingles(item: Item) -> frozenset[int]:
     if item.content:
-        words = _WORD.findall(_NOISE.sub(" ", item.content[: 20 * _WORDS].casefold()))[:_WORDS]
+        content = unicodedata.normalize("NFC", item.content)
+        words = _WORD.findall(_NOISE.sub(" ", content[: 20 * _WORDS].casefold()))[:_WORDS]
         pieces = (
             [" ".join(words[i : i + 3]) for i in range(max(1, len(words) - 2))]
             if words
-            else [item.content]
+            else [content]
         )
     else:
-        pieces = list(item.comments) or [""]
+        pieces = [unicodedata.normalize("NFC", post) for post in item.comments] or [""]
     return frozenset(zlib.crc32(piece.encode()) for piece in pieces)
 
 

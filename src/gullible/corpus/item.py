@@ -1,5 +1,6 @@
 """The one data model: threads, articles and accounts are all items."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -49,7 +50,8 @@ class Item:
     @property
     def fingerprint(self) -> str:
         """The same for the same story, whatever its id, label, case, spacing or later replies."""
-        return fingerprint(" ".join((self.content or " ".join(self.comments)).casefold().split()))
+        story = unicodedata.normalize("NFC", self.content or " ".join(self.comments))
+        return fingerprint(" ".join(story.casefold().split()))
 
     def with_comments(self, comments: Sequence[str]) -> "Item":
         # Attacks call this for every query, and `dataclasses.replace` takes three times as long.

@@ -6,6 +6,7 @@ A comment's own text picks its bucket, so one added comment can change only one 
 The argument is that of partition aggregation (Levine and Feizi 2021) and RobustRAG (Xiang et al. 2024).
 """
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Self
@@ -47,7 +48,7 @@ class Certified:
         return cls(inner, 0.0, buckets, threshold, placeholder=False)
 
     def bucket(self, comment: str) -> int:
-        return stable_hash(comment) % self.buckets
+        return stable_hash(unicodedata.normalize("NFC", comment)) % self.buckets
 
     def _ask(self, questions: list[Item]) -> np.ndarray:
         """The inner logit for each."""

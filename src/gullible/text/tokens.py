@@ -1,6 +1,7 @@
 """The one tokeniser."""
 
 import html
+import unicodedata
 
 import regex
 
@@ -15,8 +16,8 @@ _HANDLE = regex.compile(r"@\w+")
 
 
 def normalise(text: str) -> str:
-    """Undo HTML escapes, and make all links alike and all handles alike."""
-    text = html.unescape(text).replace("\u2019", "'")
+    """Undo HTML escapes, join accents to their letters, and make all links alike and all handles alike."""
+    text = unicodedata.normalize("NFC", html.unescape(text)).replace("\u2019", "'")
     return _HANDLE.sub(MENTION, _LINK.sub(LINK, text))
 
 
