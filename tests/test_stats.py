@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -37,3 +39,40 @@ def test_paired_intervals_cover_the_true_difference():
 
 def test_the_z_test_gives_the_malcom_papers_third_row():
     assert above_chance(65, 120) == pytest.approx((0.9122, 0.1808), abs=1e-3)
+
+
+SHAPES = {
+    "five large clusters": [1] * 150 + [20] * 5,
+    "one giant": [1] * 200 + [50],
+    "ten clusters": [20] * 10,
+}
+
+
+def draws(rng, sizes, rate, agreement):
+    """Each item follows its cluster's draw with probability `agreement`, or else makes its own."""
+    shared = np.repeat(rng.random(len(sizes)), sizes)
+    return np.where(rng.random(len(shared)) < agreement, shared, rng.random(len(shared))) < rate
+
+
+@pytest.mark.parametrize("sizes", SHAPES.values(), ids=SHAPES)
+@pytest.mark.parametrize("agreement", [0.7, 1])
+@pytest.mark.parametrize("rate", [0.03, 0.1, 0.5])
+def test_intervals_cover_when_clusters_are_large(sizes, agreement, rate):
+    rng, clusters = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    by_count = cache(lambda hits: proportion(np.arange(len(clusters)) < hits, clusters))
+    shares, changes = [], []
+    for _ in range(600):
+        before, lost = (draws(rng, sizes, chance, agreement) for chance in (0.8, rate))
+        shares.append(by_count(lost.sum()))
+        changes.append(paired_difference(before & ~lost, before, clusters))
+    assert np.mean([each.low <= rate <= each.high for each in shares]) >= 0.93
+    assert np.mean([each.low <= -0.8 * rate <= each.high for each in changes]) >= 0.93
+
+
+@pytest.mark.parametrize("sizes", SHAPES.values(), ids=SHAPES)
+def test_one_more_hit_never_lowers_a_bound(sizes):
+    clusters = np.repeat(np.arange(len(sizes)), sizes)
+    order = np.random.default_rng(0).permutation(len(clusters))
+    found = [proportion(order < hits, clusters) for hits in range(len(clusters) + 1)]
+    assert (np.diff([(each.low, each.high) for each in found], axis=0) >= -1e-9).all()
+    assert all(each.low <= each.value <= each.high for each in found)

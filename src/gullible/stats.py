@@ -8,6 +8,7 @@ from scipy import special
 
 _TAIL = 0.025
 _RESAMPLES = 1000
+_DOMINANT = 0.05  # one cluster's share of the variance, past which the count is skewed
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,51 @@ def _numbered(clusters: np.ndarray | None, count: int) -> np.ndarray:
     return np.arange(count) if clusters is None else np.unique(clusters, return_inverse=True)[1]
 
 
+def _cluster_sizes(clusters: np.ndarray | None, count: int) -> np.ndarray:
+    return np.bincount(_numbered(clusters, count))
+
+
+def _effective_size(sizes: np.ndarray) -> float:
+    """Kish's effective sample size, if the items of a cluster always agree."""
+    return float(sizes.sum() ** 2 / np.square(sizes).sum())
+
+
+def _exact_upper_bound(hits: float, sizes: np.ndarray) -> float:
+    """The rate at which `hits` or fewer has a chance of `_TAIL`, if clusters hit or miss whole."""
+    from scipy import fft, optimize
+
+    if hits >= sizes.sum():
+        return 1.0
+    points = fft.next_fast_len(int(sizes.sum()) + 1, real=True)
+    distinct, repeats = np.unique(sizes, return_counts=True)
+    waves = np.exp(-2j * np.pi * np.outer(distinct, np.arange(points // 2 + 1)) / points)
+
+    def excess(rate: float) -> float:
+        characteristic = np.prod((1 - rate + rate * waves) ** repeats[:, None], axis=0)
+        return fft.irfft(characteristic, points)[: int(hits + 1e-9) + 1].sum() - _TAIL
+
+    return optimize.brentq(excess, 0, 1, xtol=1e-10)
+
+
+def _upper_bound(rate: float, sizes: np.ndarray) -> float:
+    size = _effective_size(sizes)
+    bound = special.betaincinv(rate * size + 1, (1 - rate) * size, 1 - _TAIL) if rate < 1 else 1.0
+    if sizes.min() < sizes.max() and sizes.max() ** 2 > _DOMINANT * np.square(sizes).sum():
+        bound = max(bound, _exact_upper_bound(rate * sizes.sum(), sizes))
+    return float(bound)
+
+
 def proportion(hits: np.ndarray, clusters: np.ndarray | None = None) -> Estimate:
-    """The Clopper-Pearson interval at the effective sample size (Korn and Graubard 1998)."""
-    count = len(hits)
-    if count == 0:
+    """The Clopper-Pearson interval at the effective sample size (Korn and Graubard 1998).
+
+    The items of a cluster are taken to agree, since a few large clusters cannot show how far they
+    do. So the bounds depend on the hits only through their number, and rise with it. Where one
+    cluster dominates, the count is far from binomial, and the exact bounds are taken if wider.
+    """
+    if len(hits) == 0:
         return Estimate(0.0, 0.0, 1.0)
-    groups, rate = _numbered(clusters, count), float(np.mean(hits))
-    if 0 < rate < 1:
-        variance = np.square(np.bincount(groups, hits - rate)).sum() / count**2
-        size = min(count, rate * (1 - rate) / max(variance, 1e-300)) if groups.max() else 1
-    else:  # no variance to measure, so take each cluster to act as one
-        size = count**2 / np.square(np.bincount(groups)).sum()
-    yes, no = rate * size, (1 - rate) * size
-    low = special.betaincinv(yes, no + 1, _TAIL) if rate > 0 else 0.0
-    high = special.betaincinv(yes + 1, no, 1 - _TAIL) if rate < 1 else 1.0
-    return Estimate(rate, float(low), float(high))
+    sizes, rate = _cluster_sizes(clusters, len(hits)), float(np.mean(hits))
+    return Estimate(rate, 1 - _upper_bound(1 - rate, sizes), _upper_bound(rate, sizes))
 
 
 def bootstrap(
@@ -61,12 +92,12 @@ def bootstrap(
 def paired_difference(
     after: np.ndarray, before: np.ndarray, clusters: np.ndarray | None = None
 ) -> Estimate:
-    """The change in a share on the same items, with Bonett and Price's (2012) adjustment."""
+    """The change in a share on the same items: Bonett and Price (2012), at the effective size."""
     change = after.astype(float) - before
-    totals = np.bincount(_numbered(clusters, len(change)), change - change.mean())
-    centre = change.sum() / (len(change) + 2)
-    margin = special.ndtri(1 - _TAIL) * np.sqrt(np.square(totals).sum() + 2) / (len(change) + 2)
-    value = float(change.mean())
+    size = _effective_size(_cluster_sizes(clusters, len(change)))
+    gained, lost = ((side.clip(0).mean() * size + 1) / (size + 2) for side in (change, -change))
+    centre, value = gained - lost, float(change.mean())
+    margin = special.ndtri(1 - _TAIL) * np.sqrt((gained + lost - centre**2) / (size + 2))
     return Estimate(
         value,
         float(max(-1, min(value, centre - margin))),
