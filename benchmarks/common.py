@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from gullible import ReadOptions
 from gullible.corpus.read import read_corpus
 from gullible.report.page import cell_parts
+from gullible.stats import Estimate
 
 HERE = Path(__file__).resolve().parent
 OUT = HERE / "out"
@@ -18,6 +20,7 @@ DATA = Path(os.environ.get("GULLIBLE_DATA", "data")).resolve()
 PHEME, THREADS, ARTICLES = (
     DATA / f"{name}.jsonl.gz" for name in ("pheme", "gossipcop-threads", "gossipcop-articles")
 )
+WEIBO = DATA / "weibo-threads.jsonl.gz"
 PAN = DATA / "pan20-train.tar.gz"
 
 
@@ -27,15 +30,26 @@ def corpus(path, lang=None):
 
 
 def show(title, columns, rows):
-    """Print a Markdown table, as the docs have it."""
+    """Print a Markdown table, and write it into the manual under the line `<!-- table: TITLE -->`."""
 
     def text(cell):
         main, *more = cell_parts(cell)
-        return (main + "".join(f" ({part})" for part in more)).replace("0.", ".") if more else main
+        joined = main + "".join(f" ({part})" for part in more)
+        return re.sub(r"(?<!\d)0\.", ".", joined) if more or isinstance(cell, float) else main
 
-    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    for row in rows:
-        print(f"| {' | '.join(map(text, row))} |", flush=True)
+    lines = [f"| {' | '.join(columns)} |", f"|{'---|' * len(columns)}"]
+    table = "\n".join(lines + [f"| {' | '.join(map(text, row))} |" for row in rows]) + "\n"
+    print(f"\n### {title}\n\n{table}", flush=True)
+    marker = f"<!-- table: {title} -->\n"
+    for page in (HERE.parent / "docs").glob("*.md"):
+        before, found, after = page.read_text().partition(marker)
+        if found:
+            page.write_text(before + marker + table + re.sub(r"\A(\|.*\n)*", "", after))
+
+
+def rate(found):
+    """A flip rate as a cell."""
+    return Estimate(found.rate, found.low, found.high) if found.eligible else None
 
 
 def timed(command, **environment):
@@ -58,8 +72,6 @@ def peer_python(name):
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         pip = [folder / "bin/python", "-m", "pip", "install", "--quiet"]
         subprocess.run([*pip, "-r", HERE / "peers" / f"{name}.txt"], check=True)
-        if name == "textattack":
-            subprocess.run([*pip, "--no-deps", "--editable", HERE.parent], check=True)
         (folder / "ready").touch()
     return folder / "bin/python"
 
@@ -69,5 +81,6 @@ def peer(name, job):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.json").write_text(json.dumps(job))
         script = HERE / "peers" / f"run_{name.replace('-', '_')}.py"
-        seconds, _ = timed([peer_python(name), script, folder], PYTHONPATH=str(HERE))
+        path = os.pathsep.join(map(str, [HERE, HERE.parent / "src"]))
+        seconds, _ = timed([peer_python(name), script, folder], PYTHONPATH=path)
         return json.loads(Path(folder, "answer.json").read_text()), seconds

@@ -142,9 +142,9 @@ def training():
             ]
         )
         script = (
-            "from common import *\nimport gullible\nfrom gullible.attacks.lab import Lab\nfrom gullible.attacks.malcom.attack import Malcom\n"
+            "from common import *\nimport gullible\nfrom gullible.attacks.context import AttackContext\nfrom gullible.attacks.malcom.attack import Malcom\n"
             "from gullible.detectors.protocol import Training\ndata = corpus(PHEME)\n"
-            "Malcom(Lab(Training([i for i in data.items if i.split == 'train']), gullible.train(data, detector='rnn').model, 2), targets=['real'])"
+            "Malcom(AttackContext(Training([i for i in data.items if i.split == 'train']), gullible.train(data, detector='rnn').model, 2), targets=['real'])"
         )
         rows.append(
             [

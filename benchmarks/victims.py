@@ -1,47 +1,73 @@
-"""Two models of the kind that users bring, fitted on PHEME's train part with no tuning."""
+"""Models of the kind that users bring, fitted on a corpus's train part with no tuning."""
 
 import gzip
 import json
 import os
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 
-def _train_rows():
-    with gzip.open(Path(os.environ.get("GULLIBLE_DATA", "data"), "pheme.jsonl.gz")) as file:
+def _train_rows(corpus="pheme"):
+    with gzip.open(Path(os.environ.get("GULLIBLE_DATA", "data"), f"{corpus}.jsonl.gz")) as file:
         return [row for row in map(json.loads, file) if row["split"] == "train"]
 
 
+def _post(item):
+    return f"{item.title} {item.text}".strip()
+
+
+def _comments(item):
+    return " ".join(item.comments)
+
+
+def _joined(item):
+    return f"{_post(item)} {_comments(item)}"
+
+
+LAYOUTS = {"columns": (_post, _comments), "joined": (_joined,)}
+
+
+class Linear:
+    """Logistic regression on TF-IDF: of the post beside its comments, or of the two joined."""
+
+    def __init__(self, corpus, layout, **options):
+        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.linear_model import LogisticRegression
+
+        items = [SimpleNamespace(**{"title": ""} | row) for row in _train_rows(corpus)]
+        self.blocks = {
+            read: TfidfVectorizer(min_df=2, sublinear_tf=True, **options).fit(map(read, items))
+            for read in LAYOUTS[layout]
+        }
+        self.model = LogisticRegression(C=10, solver="liblinear").fit(
+            self._features(items), [item.label in ("rumour", "rumor", "fake") for item in items]
+        )
+
+    def _features(self, items):
+        from scipy import sparse
+
+        return sparse.hstack([own.transform(map(read, items)) for read, own in self.blocks.items()])
+
+    def __call__(self, items):
+        return self.model.predict_proba(self._features(items))[:, 1]
+
+    def oracle(self):
+        from oracle import Oracle
+
+        read, vectoriser = list(self.blocks.items())[-1]
+        return Oracle(vectoriser, self.model.coef_[0, -len(vectoriser.idf_) :], read)
+
+
 @cache
-def _pipeline():
-    from sklearn.compose import ColumnTransformer
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-
-    rows = _train_rows()
-    columns = ColumnTransformer(
-        [
-            (name, TfidfVectorizer(min_df=2, sublinear_tf=True), n)
-            for n, name in enumerate(("post", "comments"))
-        ]
-    )
-    model = make_pipeline(columns, LogisticRegression(C=10, solver="liblinear"))
-    return model.fit(
-        _table((row["text"], row["comments"]) for row in rows),
-        [row["label"] == "rumour" for row in rows],
-    )
-
-
-def _table(threads):
-    import numpy as np
-
-    return np.array([(text, " ".join(comments)) for text, comments in threads], dtype=object)
+def linear(corpus, layout):
+    """Chinese is read by characters and pairs of them."""
+    chinese = {"analyzer": "char", "ngram_range": (1, 2)} if corpus == "weibo-threads" else {}
+    return Linear(corpus, layout, **chinese)
 
 
 def tfidf(items):
-    """TF-IDF of the post beside TF-IDF of its comments, and logistic regression."""
-    return _pipeline().predict_proba(_table((item.text, item.comments) for item in items))[:, 1]
+    return linear("pheme", "columns")(items)
 
 
 def transformer(out):

@@ -3,7 +3,6 @@
 import json
 import random
 import sys
-import time
 from pathlib import Path
 
 import nltk
@@ -38,8 +37,8 @@ for name in job["recipes"]:
     np.random.seed(0)  # noqa: NPY002 (TextAttack draws from the global state)
     random.seed(0)
     for number, case in enumerate([job["cases"][0], *job["cases"]]):
-        if number == 1:  # the first attack loads WordNet and the like, and is not timed
-            flips, wrapper.queries, started = [], 0, time.perf_counter()
+        if number == 1:  # the first attack loads WordNet and the like, and is not counted
+            flips, wrapper.queries = [], 0
         wrapper.item, wrapper.position = gullible.Item(**case["item"]), case["position"]
         attack.goal_function.target_class = int(wrapper.item.label == "real")
         attack.clear_cache()  # it is keyed on the comment alone
@@ -49,9 +48,5 @@ for name in job["recipes"]:
                 FailedAttackResult,
             )
         )
-    answer[name] = {
-        "flips": flips,
-        "queries": wrapper.queries,
-        "seconds": time.perf_counter() - started,
-    }
+    answer[name] = {"flips": flips, "queries": wrapper.queries}
 (folder / "answer.json").write_text(json.dumps(answer))

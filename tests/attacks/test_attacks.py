@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 
 import gullible
 from gullible import GullibleError
-from gullible.attacks import build_attack, pool, warm_up
-from gullible.attacks.lab import Lab
+from gullible.attacks import build_attack, pool
+from gullible.attacks.comments import comment_effects
+from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.attack import Malcom
 from gullible.attacks.malcom.game import Game
 from gullible.attacks.malcom.recipe import Recipe
@@ -20,26 +21,26 @@ from gullible.corpus.item import other
 from gullible.detectors.loop import Objective, Schedule, optimise
 from gullible.detectors.protocol import Training
 from gullible.hardware import seeded
-from gullible.text.tokens import tokenise
+from gullible.text.tokens import join_tokens, replace_token, tokenise
 
 SMALL = Recipe(pretraining_steps=150, steps=20)
 
 
 @pytest.fixture(scope="module")
-def lab(split, rnn_folder):
-    return Lab(Training(split.train), gullible.load(rnn_folder), 32)
+def context(split, rnn_folder):
+    return AttackContext(Training(split.train), gullible.load(rnn_folder), 32)
 
 
 @pytest.fixture(scope="module")
-def trainer(lab):
-    return Trainer(lab, SMALL)
+def trainer(context):
+    return Trainer(context, SMALL)
 
 
 def written(attack, items):
     return [texts[0] for texts in attack.write(items, [other(item.label) for item in items], 1)]
 
 
-def test_copycat_takes_from_threads_of_the_target_class(lab, split):
+def test_copycat_takes_from_threads_of_the_target_class(context, split):
     pools = {
         label: {c for item in split.train if item.label == label for c in item.comments}
         for label in ("fake", "real")
@@ -47,42 +48,44 @@ def test_copycat_takes_from_threads_of_the_target_class(lab, split):
     assert all(
         text in pools[other(item.label)]
         for item, text in zip(
-            split.test, written(build_attack("copycat", lab), split.test), strict=True
+            split.test, written(build_attack("copycat", context), split.test), strict=True
         )
     )
 
 
 @pytest.mark.parametrize("name", ["hotflip", "unitrigger", "textbugger"])
-def test_each_baseline_improves_on_copycats_comment(lab, split, name):
+def test_each_baseline_improves_on_copycats_comment(context, split, name):
     targets = [other(item.label) for item in split.test]
-    plain, edited = (written(build_attack(attack, lab), split.test) for attack in ("copycat", name))
+    plain, edited = (
+        written(build_attack(attack, context), split.test) for attack in ("copycat", name)
+    )
     assert (
-        lab.white_box.loss(split.test, targets, edited).mean()
-        < lab.white_box.loss(split.test, targets, plain).mean()
+        context.white_box.loss(split.test, targets, edited).mean()
+        < context.white_box.loss(split.test, targets, plain).mean()
     )
     for before, after in zip(map(tokenise, plain), map(tokenise, edited), strict=True):
         assert after[3:] == before if name == "unitrigger" else len(set(before) - set(after)) <= 1
 
 
-def test_other_starting_points(lab, split):
+def test_other_starting_points(context, split):
     item = next(item for item in split.test if item.comments)
     for start, text in {"title": item.text, "comment": item.comments[0]}.items():
-        assert written(build_attack("unitrigger", replace(lab, start=start)), [item])[0].endswith(
-            text
-        )
+        assert written(build_attack("unitrigger", replace(context, start=start)), [item])[
+            0
+        ].endswith(text)
 
 
-def test_textbugger_has_all_five_kinds_of_bug(lab):
-    bugs = build_attack("textbugger", lab).bugs("story", Random(1))
+def test_textbugger_has_all_five_kinds_of_bug(context):
+    bugs = build_attack("textbugger", context).bugs("story", Random(1))
     split, deleted, swapped, substituted, *similar = bugs
     assert split.replace(" ", "") == "story" != split
     assert (len(deleted), sorted(swapped)) == (4, sorted("story"))
     assert sum(a != b for a, b in zip(substituted, "story", strict=True)) == 1
-    assert similar == lab.white_box.neighbours["story"][:5]
+    assert similar == context.white_box.neighbours["story"][:5]
 
 
-def test_the_first_order_hotflip_score_agrees_with_finite_differences(lab, split):
-    box, item, text = lab.white_box, split.test[0].with_comments(()), "thanks for the update"
+def test_the_first_order_hotflip_score_agrees_with_finite_differences(context, split):
+    box, item, text = context.white_box, split.test[0].with_comments(()), "thanks for the update"
     score = box.swap_scores(box.gradient([item], ["fake"], [text])[0, 0], ["thanks"], ["hoaxes"])[0]
     old, new = (
         torch.tensor(box.embedding[box.vocabulary.encode([t], box.length)])
@@ -140,13 +143,13 @@ def test_each_loss_moves_its_own_measure_on_held_out_articles(trainer, name):
     assert measure() < before
 
 
-def test_generated_text_attacks_and_generators_are_cached(lab, split, monkeypatch):
+def test_generated_text_attacks_and_generators_are_cached(context, split, monkeypatch):
     def loss(recipe):
         texts = [
-            own[0] for own in Malcom(lab, recipe, ["real"]).write(split.test, ["real"] * 80, 1)
+            own[0] for own in Malcom(context, recipe, ["real"]).write(split.test, ["real"] * 80, 1)
         ]
         assert all(5 <= len(tokenise(text)) <= 20 for text in texts)
-        return lab.white_box.loss(split.test, ["real"] * 80, texts).mean()
+        return context.white_box.loss(split.test, ["real"] * 80, texts).mean()
 
     trained = loss(SMALL)
     assert trained < loss(replace(SMALL, attack=False, style=False))
@@ -154,14 +157,14 @@ def test_generated_text_attacks_and_generators_are_cached(lab, split, monkeypatc
     assert loss(SMALL) == trained
 
 
-def test_too_few_comments_gets_a_message_with_the_number_needed(lab, split):
+def test_too_few_comments_gets_a_message_with_the_number_needed(context, split):
     with pytest.raises(GullibleError, match="at least 200 comments"):
-        Malcom(replace(lab, training=Training(split.train[:20])))
+        Malcom(replace(context, training=Training(split.train[:20])))
 
 
-def test_the_pool_is_bounded_and_keeps_both_classes(lab, split, monkeypatch):
+def test_the_pool_is_bounded_and_keeps_both_classes(context, split, monkeypatch):
     monkeypatch.setattr(pool, "_MOST_EACH", 10)
-    bounded = pool.Pool(split.train, lab.training.encoder)
+    bounded = pool.Pool(split.train)
     assert sorted(bounded.labels) == ["fake"] * 10 + ["real"] * 10
     own = bounded.threads[7]
     assert bounded.near([split.test[0], own], 3, own.label)[1][0] == 7
@@ -174,6 +177,17 @@ def test_the_warm_up_is_the_same_on_any_number_of_threads():
         rng.random(30_000),
     )
     with threadpool_limits(1):
-        alone = warm_up._ridge(features, values, 2)
+        alone = comment_effects._ridge(features, values, 2)
     with threadpool_limits(2):
-        assert (warm_up._ridge(features, values, 2) == alone).all()
+        assert (comment_effects._ridge(features, values, 2) == alone).all()
+
+
+def test_an_edit_changes_one_token_and_spaces_nothing_out():
+    assert (
+        replace_token("这是假的。See http://a.b/假 假的", 2, "真")
+        == "这是真的。See http://a.b/假 假的"
+    )
+    assert replace_token("No, no. NO!", 4, "yes") == "No, no. yes!"
+    tokens = ["@user", "这", "是", "fake", "news", "。", "http://link", "假"]
+    assert join_tokens(tokens) == "@user 这是fake news。http://link 假"
+    assert tokenise(join_tokens(tokens)) == tokens

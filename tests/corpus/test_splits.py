@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gullible import GullibleError, Item
 from gullible.corpus.checks import check_corpus
-from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.duplicates import Seen, duplicate_clusters
 from gullible.corpus.item import Corpus
 from gullible.corpus.splits import split_corpus
 
@@ -57,11 +57,11 @@ def test_splits_by_event_time_and_column(corpus):
 
 
 def test_seen_items_are_never_tested_under_any_seed(corpus, split):
-    seen = {item.fingerprint for item in split.train}
+    seen = Seen.of(split.train)
     assert split_corpus(corpus, 7, seen=seen).test == split.test
     assert ids(split_corpus(corpus, 7, "duplicates", seen=seen).test) < ids(split.test)
     with pytest.raises(GullibleError, match="No item is left"):
-        split_corpus(corpus, 0, seen={item.fingerprint for item in corpus.items})
+        split_corpus(corpus, 0, seen=Seen.of(corpus.items))
 
 
 def test_checks_find_what_would_make_a_score_a_lie(corpus):

@@ -65,7 +65,7 @@ def test_in_a_browser_the_report_is_whole_and_users_text_is_text(nasty, tmp_path
         subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     )
     assert not {"script", "img"} & set(page.tags) and not page.links
-    assert page.tags.count("svg") == 4 and "mark" in page.tags
+    assert page.tags.count("svg") == 2 and "mark" in page.tags
     assert '<script>document.title="run"</script>' in page.text and "{{ 7*7 }}" in page.text
     assert "One planted comment overturns" in page.text
 

@@ -51,7 +51,8 @@ def test_a_killed_audit_resumes_to_the_same_rows(process, threads_file, toys_fil
     assert audit("broken", KILL_AT=str(calls - 20))[0] == -9
     code, resumed_calls = audit("broken")
     assert (code, resumed_calls < calls) == (0, True)
-    assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
+    rows = {contents(tmp_path / name)["examples.jsonl"] for name in ("broken", "whole")}
+    assert len(rows) == 1
 
 
 def test_saved_work_is_not_reused_once_the_model_has_changed(corpus, split, tmp_path, monkeypatch):

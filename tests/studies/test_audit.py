@@ -28,14 +28,8 @@ def test_every_flip_repeats_when_scored_afresh(corpus, tmp_path):
     ]
     assert all(1 <= len(row["added"]) <= row["k"] for row in rows)
     report = json.loads((tmp_path / "report.json").read_text())
-    assert set(report["attacks"]) == {
-        "random",
-        "copycat",
-        "search",
-        "hotflip",
-        "unitrigger",
-        "textbugger",
-    }
+    default = {"random", "copycat", "topical", "search", "probes", "compose", "gradient"}
+    assert {name for name in report["attacks"] if ":" not in name} == default
     for k, worst in report["worst_case"].items():
         assert (
             worst["flipped"]
@@ -76,16 +70,7 @@ def test_search_finds_every_flip_that_exists_and_beats_the_control(corpus, split
 def test_a_model_that_ignores_comments_is_named_and_fails_the_gate(
     cli, threads_file, toys_file, tmp_path
 ):
-    command = [
-        "audit",
-        threads_file,
-        "--model",
-        f"{toys_file}:post_only",
-        "--attacks",
-        "search",
-        "--max-flip-rate",
-        0.5,
-    ]
+    command = ["audit", threads_file, "--model", f"{toys_file}:post_only", "--max-flip-rate", 0.5]
     assert "--allow-ignores-comments" in cli(*command, "--out", "a", code=1)
     assert not any(row["flipped"] for row in rows_in(tmp_path / "a"))
     assert "This model ignores comments" in (tmp_path / "a/report.html").read_text()
@@ -115,16 +100,11 @@ def test_the_gate_takes_the_worse_direction_and_the_upper_end(corpus):
         )
         for item in corpus.items
     ]
-    found = gullible.audit(items, model=only_fakes_flip, attacks="random", k=1, max_flip_rate=0.4)
+    found = gullible.audit(items, model=only_fakes_flip, k=1, max_flip_rate=0.4)
     assert found.worst_case[1].high < 0.4
     assert (found.exit_code, len(found.gate.failures)) == (1, 1)
     few = gullible.audit(
-        corpus,
-        model=toys.post_only,
-        attacks="random",
-        limit=20,
-        max_flip_rate=0.05,
-        allow_ignores_comments=True,
+        corpus, model=toys.post_only, limit=20, max_flip_rate=0.05, allow_ignores_comments=True
     )
     assert (few.worst_case[3].flipped, few.exit_code) == (0, 1)
     assert (
@@ -142,10 +122,8 @@ def test_the_budget_caps_the_models_calls_and_all_are_reported(corpus, split):
 
     found = gullible.audit(corpus, model=counting, attacks="search", budget=4)
     assert max(attempt.queries for attempt in found.attempts) == 4
+    assert calls.total() == found.calls
     assert sum(calls[item.id] for item in split.train) == found.queries["search"].warm_up > 0
-    spent = sum(attempt.queries for attempt in found.attempts)
-    checks = 48  # that it is not random
-    assert sum(calls[item.id] for item in split.test) == spent + len(split.test) + checks
 
 
 def test_no_items_result_depends_on_anothers(corpus, rnn_folder):

@@ -8,6 +8,7 @@ from distributed import Client, LocalCluster
 
 import gullible
 from gullible import Workers
+from gullible.detectors.meter import metered
 from gullible.errors import IncompleteError
 from gullible.storage.runs import Checkpoints
 from gullible.studies.parallel import cluster as on_dask
@@ -62,10 +63,8 @@ def cluster(tmp_path):
 
 
 def test_jobs_give_the_rows_of_one_process(corpus, rnn_folder):
-    one, two = (
-        gullible.audit(corpus, model=rnn_folder, workers=Workers(jobs)).attempts for jobs in (1, 2)
-    )
-    assert one == two
+    one, two = (gullible.audit(corpus, model=rnn_folder, workers=Workers(jobs)) for jobs in (1, 2))
+    assert (one.attempts, one.calls) == (two.attempts, two.calls)
     one, two = (
         gullible.noise(
             corpus, kinds=["random"], levels=[0.2], seeds=1, workers=Workers(jobs)
@@ -112,7 +111,9 @@ def test_shared_out_scores_keep_their_places_and_their_errors(corpus, jobs, monk
     def model(items):
         return [1 / (int(item.id[-4:]) % 100) for item in items]
 
-    scores, errors = scorer.Scorer(gullible.load(model).detector, Workers(jobs))(corpus.items[:250])
+    scores, errors = scorer.Scorer(*metered(gullible.load(model)), Workers(jobs))(
+        corpus.items[:250]
+    )
     assert list(errors) == np.flatnonzero(np.isnan(scores)).tolist() == [0, 100, 200]
     assert "demo-0200" in errors[200]
     assert scores[[1, 64, 249]].tolist() == [1, 1 / 64, 1 / 49]

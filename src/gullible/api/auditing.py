@@ -3,25 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
 from gullible.api.command_line import audit_command
-from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
+from gullible.api.models import ModelOptions, ModelSource, open_unchecked, with_rule
 from gullible.api.reading import read_attackable, read_test
 from gullible.api.results import Place, Report, as_path, publish
 from gullible.api.stored import save_model
 from gullible.attacks import choose_attacks
-from gullible.attacks.lab import Start
-from gullible.attacks.replay import read_replays
+from gullible.attacks.comments.replay import read_replays
+from gullible.attacks.context import AttackContext, Start
+from gullible.attacks.plans import Threat
 from gullible.corpus.folds import sample
-from gullible.corpus.item import items_fingerprint
+from gullible.corpus.item import Item, items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import SplitBy, split_corpus
+from gullible.defences.probes import require_same_model
 from gullible.detectors.fitting import fit_model
+from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
+from gullible.detectors.users import differentiable
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.files import to_json
@@ -30,9 +35,9 @@ from gullible.storage.folders import claim
 from gullible.storage.runs import REPORT, open_run
 from gullible.studies.about import About
 from gullible.studies.audit.checks import Baseline, take_baseline
-from gullible.studies.audit.result import Audit
+from gullible.studies.audit.cost import affordable_items, most_calls
 from gullible.studies.audit.run import run_audit
-from gullible.studies.audit.settings import Settings, default_ks
+from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings, default_ks
 from gullible.studies.parallel import Workers
 from gullible.studies.parallel.scorer import Scorer
 
@@ -49,6 +54,10 @@ def audit(
     attacks: Sequence[str] | str | None = None,
     k: Sequence[int] | int | None = None,
     budget: int | None = None,
+    max_length: int = Threat.max_length,
+    position: Literal["any", "first", "last"] = "any",
+    max_calls: int | None = None,
+    dry_run: bool = False,
     limit: int | None = None,
     comments: Place | None = None,
     start: Start = "copycat",
@@ -64,22 +73,26 @@ def audit(
     force: bool = False,
     read: ReadOptions | None = None,
     workers: Workers | None = None,
-) -> Report[Audit]:
+) -> Report[Any]:
     """Find the planted comments that overturn a model's verdicts. With no model, train `rnn` first."""
-    names = choose_attacks(attacks.split(",") if isinstance(attacks, str) else attacks)
+    asked = attacks.split(",") if isinstance(attacks, str) else attacks
+    choose_attacks(asked, has_gradients=True)  # a wrong name is refused before any work
     if model is None and defence:
         raise GullibleError("--defence goes with the --model that it was built for.")
     corpus, folder = read_attackable(data, read), as_path(out)
     replays = read_replays(Path(comments)) if comments else {}
     given = None
     if model is not None:
-        given = open_model(model, defence, model_options, threshold, trained_on, read)
+        given = open_unchecked(model, defence, model_options, threshold, trained_on, read)
         given.require_kind(corpus.kind)
         threshold = given.rule.threshold
     settings = Settings(
-        attacks=names,
+        attacks=choose_attacks(asked, not given or differentiable(given.detector) is not None),
         k=default_ks(corpus.items) if k is None else sorted({k} if isinstance(k, int) else set(k)),
         budget=budget,
+        max_length=max_length,
+        position=position,
+        max_calls=max_calls,
         limit=limit,
         seed=seed,
         threshold=0.5 if threshold is None else threshold,
@@ -92,22 +105,38 @@ def audit(
         redact=redact,
     )
     split = split_corpus(
-        corpus, seed, split_by, read_test(test, read), given.known if given else ()
+        corpus, seed, split_by, read_test(test, read), given.known if given else None
     )
-    items = sample(split.test, limit, seed)
+    items = sample(split.test, affordable_items(settings, given), seed)
     method = f"{split}; {len(items):,} of those sampled" if len(items) < len(split.test) else split
     note(f"Split: {method}")
 
     training = Training(split.train, seed, encoder)
+    context = AttackContext(
+        training,
+        given or Model(_untrained, "rnn", ""),
+        budget or DEFAULT_BUDGET,
+        start,
+        settings.threat,
+        other_items=split.test,
+    )
+    if dry_run:
+        return Report(most_calls(context, items, settings, replays))
     terms = ["audit", to_json([settings, replays]), training.fingerprint, items_fingerprint(items)]
     if folder and not given:
         claim(folder, REPORT, fingerprint(terms), force)  # before the training, not after it
     tested = with_rule(given or fit_model("rnn", training), threshold, unsure_margin)
-    scorer = Scorer(tested.detector, workers or Workers())
-    baseline = take_baseline(tested, items, scorer)
+    victim, meter = metered(tested, max_calls)
+    if defence is not None:
+        require_same_model(meter, victim.probes or (), defence)
+    scorer = Scorer(victim, meter, workers or Workers())
+    baseline = take_baseline(victim, items, scorer)
     if given:
-        tested = _known_by_its_scores(tested, baseline)
-        terms.append(tested.fingerprint)
+        victim = _known_by_its_scores(victim, baseline)
+        terms.append(victim.fingerprint)
+    context.victim, context.meter, context.scorer = victim, meter, scorer
+    context.noise = baseline.noise
+    context.rationed = bool(max_calls) and most_calls(context, items, settings, replays).binds
 
     about = About.of(corpus, method, tested.seen is not None)
     command = audit_command(
@@ -124,7 +153,7 @@ def audit(
     )
     with open_run(folder, fingerprint(terms), force, checkpoint=not redact) as run:
         result = run_audit(
-            tested, training, baseline, about, settings, replays, scorer, run.checkpoints, command
+            context, baseline, about, settings, replays, scorer, run.checkpoints, command
         )
         failed = result.gate is not None and not result.gate.passed
         report = Report(result, result.attempts, 3 if result.errors else int(failed))
@@ -134,6 +163,10 @@ def audit(
         if folder and not given and not redact:  # a model's vocabulary is the users' words
             save_model(tested, folder / "model", run.key)
     return report
+
+
+def _untrained(items: Sequence[Item]) -> np.ndarray:
+    raise AssertionError("The model is trained only once the run is known to be real.")
 
 
 def _known_by_its_scores(model: Model, baseline: Baseline) -> Model:

@@ -65,7 +65,7 @@ def harden(
         opened.fingerprint,
         probes,
         items_fingerprint(split.train),
-        sorted(opened.known),
+        sorted(opened.known.fingerprints),
         names,
         bound,
         buckets,

@@ -7,10 +7,13 @@ from typing import Any
 
 from gullible.api.results import Place
 from gullible.api.stored import read_model
+from gullible.corpus.duplicates import Seen
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, stream_items
+from gullible.defences.probes import require_same_model
 from gullible.detectors import DETECTORS
 from gullible.detectors.model import Model
+from gullible.detectors.protocol import layers
 from gullible.detectors.users import Function, SourceFunction, as_function
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
@@ -96,13 +99,24 @@ def load(
     options: ModelOptions | None = None,
 ) -> Model:
     """Open a model to use in memory. With `model`, `source` is the folder of a defence built for it."""
-    options = options or ModelOptions()
-    return with_rule(
-        _open(source, options)
-        if model is None
-        else read_model(Path(source), _open(model, options)),
-        threshold,
-    )
+    inner, defence = (source, None) if model is None else (model, source)
+    return open_model(inner, defence, options, threshold, None, None)
+
+
+def open_unchecked(
+    model: ModelSource,
+    defence: Place | None,
+    options: ModelOptions | None,
+    threshold: float | None,
+    trained_on: Data | None,
+    read: ReadOptions | None,
+) -> Model:
+    """It makes no call of the model, so `require_same_model` is left to the caller."""
+    opened = _open(model, options or ModelOptions())
+    opened = with_rule(opened if defence is None else read_model(Path(defence), opened), threshold)
+    if trained_on is None:
+        return opened
+    return replace(opened, seen=Seen.of(stream_items(trained_on, read)) | (opened.seen or Seen()))
 
 
 def open_model(
@@ -113,9 +127,7 @@ def open_model(
     trained_on: Data | None,
     read: ReadOptions | None,
 ) -> Model:
-    source, inner = (model, None) if defence is None else (defence, model)
-    opened = load(source, model=inner, threshold=threshold, options=options)
-    if trained_on is None:
-        return opened
-    seen = {item.fingerprint for item in stream_items(trained_on, read)}
-    return replace(opened, seen=frozenset(seen).union(opened.seen or ()))
+    opened = open_unchecked(model, defence, options, threshold, trained_on, read)
+    if defence is not None:
+        require_same_model(layers(opened.detector)[-1], opened.probes or (), defence)
+    return opened

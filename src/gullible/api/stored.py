@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from gullible.corpus.duplicates import NO_SKETCHES, Seen
 from gullible.defences import FILTERS, filter_class
 from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered
-from gullible.defences.probes import require_same_model
 from gullible.detectors import detector_class
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Defence, layers
@@ -34,16 +34,18 @@ def save_model(
         "threshold": model.rule.threshold if model.fixed_threshold else None,
         "least_posts": model.rule.least_posts,
         "probes": probes,
-        "seen": None if model.seen is None else sorted(model.seen),
+        "seen": None if model.seen is None else sorted(model.seen.fingerprints),
         "held_out": sorted(model.held_out),
-        "tuned_on": sorted(model.tuned_on),
+        "tuned_on": sorted(model.tuned_on.fingerprints),
     }
+    sketches = {"seen": (model.seen or Seen()).sketches, "tuned_on": model.tuned_on.sketches}
     if model.built_in:
         parts["detector"] = stack[0].state()
-    write_state(folder, with_signatures(State("model", config, parts=parts)))
+    write_state(folder, with_signatures(State("model", config, sketches, parts)))
 
 
 def read_model(folder: Path, inner: Model | None) -> Model:
+    """It calls no model: a defence is yet to be checked against its `probes`."""
     state = read_state(folder)
     config = state.config
     if bool(config["built_in"]) == bool(inner):
@@ -53,7 +55,6 @@ def read_model(folder: Path, inner: Model | None) -> Model:
             else f"{folder} is a defence for your own model: give --model YOURS --defence {folder}."
         )
     if inner:
-        require_same_model(inner.detector, config["probes"], folder)
         detector = inner.detector
     else:
         stored = with_encoders_found(state).parts["detector"]
@@ -65,16 +66,23 @@ def read_model(folder: Path, inner: Model | None) -> Model:
             if layer.type in FILTERS
             else Certified(detector, **layer.config)
         )
+
+    def stored_items(name: str) -> Seen:
+        return Seen(frozenset(config[name]), state.arrays.get(name, NO_SKETCHES))
+
     return Model(
         detector,
-        config["name"],
+        " + ".join([inner.name, *config["name"].split(" + ")[-len(state.parts) :]])
+        if inner
+        else config["name"],
         fingerprint(state.fingerprint, inner and inner.fingerprint),
         config["kind"],
-        seen=None if config["seen"] is None else frozenset(config["seen"]),
+        seen=None if config["seen"] is None else stored_items("seen"),
         held_out=frozenset(config["held_out"]),
-        tuned_on=frozenset(config["tuned_on"]),
+        tuned_on=stored_items("tuned_on"),
         fixed_threshold=config["threshold"] is not None,
         rule=Rule(config["threshold"] or 0.5, least_posts=config["least_posts"]),
         built_in=config["built_in"],
         recipe=config["recipe"],
+        probes=config["probes"],
     )

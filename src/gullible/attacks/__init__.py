@@ -2,43 +2,66 @@
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gullible.errors import GullibleError
 
 if TYPE_CHECKING:
-    from gullible.attacks.lab import Lab
-    from gullible.attacks.plans import Attack
+    from gullible.attacks.context import AttackContext
 
 # Named here and imported on use, since some of them load PyTorch.
 ATTACKS = {
-    "random": "gullible.attacks.random:Random",
-    "copycat": "gullible.attacks.copycat:CopyCat",
-    "search": "gullible.attacks.search:Search",
-    "hotflip": "gullible.attacks.hotflip:HotFlip",
-    "unitrigger": "gullible.attacks.unitrigger:UniTrigger",
-    "textbugger": "gullible.attacks.textbugger:TextBugger",
+    "random": "gullible.attacks.comments.random:Random",
+    "copycat": "gullible.attacks.comments.copycat:CopyCat",
+    "topical": "gullible.attacks.comments.search:Topical",
+    "search": "gullible.attacks.comments.search:Search",
+    "probes": "gullible.attacks.comments.probes:Probes",
+    "compose": "gullible.attacks.compose.attack:Compose",
+    "gradient": "gullible.attacks.comments.gradient:Gradient",
+    "hotflip": "gullible.attacks.comments.hotflip:HotFlip",
+    "unitrigger": "gullible.attacks.comments.unitrigger:UniTrigger",
+    "textbugger": "gullible.attacks.comments.textbugger:TextBugger",
     "malcom": "gullible.attacks.malcom.attack:Malcom",
 }
-LONG_TRAINING = {"malcom"}
+ON_REQUEST = ("hotflip", "unitrigger", "textbugger", "malcom")  # they train networks of their own
+STRONG = ("gradient", "compose", "probes")  # a gate needs these; calls go to them first
 
 
-def choose_attacks(names: Sequence[str] | None) -> list[str]:
+def choose_attacks(names: Sequence[str] | None, has_gradients: bool) -> list[str]:
     """The control, `random`, is always among them."""
     if unknown := set(names or []) - {*ATTACKS, "all"}:
         raise GullibleError(
             f"No attack is called {min(unknown)!r}. Choose from: {', '.join(ATTACKS)}, or all."
         )
+    if "gradient" in (names or ()) and not has_gradients:
+        raise GullibleError(
+            "`gradient` needs a model with gradients: a neural thread detector, or hf:NAME."
+        )
+    possible = [name for name in ATTACKS if name != "gradient" or has_gradients]
     if names is None:
-        return [name for name in ATTACKS if name not in LONG_TRAINING]
-    return [name for name in ATTACKS if name == "random" or name in names or "all" in names]
+        return [name for name in possible if name not in ON_REQUEST]
+    return [name for name in possible if name == "random" or name in names or "all" in names]
 
 
-def build_attack(name: str, lab: "Lab") -> "Attack":
-    return resolve_name(ATTACKS[name])(lab)
+def attack_class(name: str) -> Any:
+    return resolve_name(ATTACKS[name])
+
+
+def build_attack(name: str, context: "AttackContext") -> Any:
+    """An `Attack`, or an object whose `groups` has several by name."""
+    return attack_class(name)(context)
+
+
+def family(name: str) -> str:
+    """The attack that a group belongs to: `probes` for `probes:flood`."""
+    return name.partition(":")[0]
 
 
 def attack_summary(name: str) -> str:
     """What a report says of an attack: the first line of its class's docstring."""
-    described = resolve_name(ATTACKS[name]).__doc__ if name in ATTACKS else None
+    from gullible.attacks.comments.probes import GROUPS
+
+    if name.startswith("probes:"):
+        return GROUPS[name.removeprefix("probes:")].summary
+    described = attack_class(name).__doc__ if name in ATTACKS else None
     return (described or "").strip().partition("\n")[0]

@@ -1,25 +1,36 @@
-"""What an attack is, and the loop that runs one: many items a batch, within a budget."""
+"""What an attack is: a plan of changes to try on each item. `loop.py` carries plans out."""
 
-import math
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 from gullible.corpus.item import POSITIONS, Item, Label, Position, other
-from gullible.detectors.protocol import Detector
-from gullible.detectors.rule import Rule
-from gullible.detectors.scoring import score_each
 
 
-class Trial(NamedTuple):
+class Change(NamedTuple):
+    """What an adversary does to an item."""
+
     added: tuple[str, ...]
     position: Position
 
+    def applied_to(self, item: Item) -> Item:
+        return item.with_added(self.added, self.position)
 
-# Yields what to try on one item, and is sent each trial's margin: how far, in logits, the score
-# lies on the wrong side of the threshold. It is negative until the verdict flips.
-Plan = Generator[Trial, float, None]
+
+UNCHANGED = Change((), "last")  # a plan yields this for the clean item's margin, which is free
+
+
+class Query(NamedTuple):
+    """A question that is answered together with all others that have the same `answer`."""
+
+    answer: Callable[[list[Any]], Sequence[Any]]
+    argument: Any
+
+
+# Yields changes, and is sent each one's margin: how far, in logits, the score lies past the edge
+# of the wrong verdict. It is positive only for a confirmed flip. A plan may also yield a Query,
+# such as for a gradient; that costs one call, and it is sent the answer.
+Plan = Generator[Change | Query, Any, None]
 
 
 class Attack(Protocol):
@@ -42,7 +53,16 @@ class Writer:
 def both_ways(additions: Iterable[Sequence[str]]) -> Plan:
     for added in additions:
         for position in POSITIONS:
-            yield Trial(tuple(added), position)
+            yield Change(tuple(added), position)
+
+
+@dataclass(frozen=True)
+class Threat:
+    """The threat model: the most comments, their most characters, and where they may stand."""
+
+    ks: Sequence[int] = (1,)
+    max_length: int = 2000
+    positions: Sequence[Position] = POSITIONS
 
 
 @dataclass(frozen=True)
@@ -61,98 +81,9 @@ class Attempt:
     queries: int
     unsure: bool = False
     error: str | None = None
+    elsewhere: Sequence[str] | None = None  # the comments that flipped it in the other position
+    natural: bool = False  # flipped by unaltered real comments on the item's topic
+    finished: bool = True  # and not stopped by the cap on calls
 
-
-def _log_odds(score: float) -> float:
-    return math.log((score + 1e-12) / (1 - score + 1e-12))
-
-
-class _Struggle:
-    """One item under one attack. What it learns at one k costs nothing at the next."""
-
-    def __init__(self, item: Item, before: float, name: str, rule: Rule) -> None:
-        self.item, self.rule = item, rule
-        self.best = Attempt(
-            item.id, name, 0, other(item.label), "last", (), before, before, False, 0
-        )
-        self.known: dict[Trial, float] = {}
-        self.queries = 0
-
-    def _gain(self, score: float) -> float:
-        if math.isnan(score):
-            return -math.inf
-        margin = _log_odds(score) - _log_odds(self.rule.threshold)
-        return margin if self.best.target == "fake" else -margin
-
-    def advance(self, plan: Plan, last: Trial | None) -> Trial | None:
-        with suppress(StopIteration):
-            trial = next(plan) if last is None else last
-            while (trial := self._placed(trial)) in self.known:
-                trial = plan.send(self._gain(self.known[trial]))
-            return trial
-        return None
-
-    def _placed(self, trial: Trial) -> Trial:
-        return trial if self.item.comments else Trial(trial.added, "last")
-
-    def record(self, trial: Trial, attacked: Item, score: float, error: str | None) -> None:
-        self.known[trial] = score
-        self.queries += 1
-        if error:
-            self.best = replace(self.best, error=error)
-            return
-        verdict = self.rule.verdict(score, attacked)
-        flipped, unsure = verdict == self.best.target, verdict == "unsure"
-        if flipped or not self.best.added or self._gain(score) > self._gain(self.best.after):
-            self.best = replace(
-                self.best,
-                added=trial.added,
-                position=trial.position,
-                after=score,
-                flipped=flipped,
-                unsure=unsure,
-            )
-
-
-def run_attack(
-    name: str,
-    attack: Attack,
-    victim: Detector,
-    items: Sequence[Item],
-    before: Sequence[float],
-    ks: Sequence[int],
-    budget: int,
-    rule: Rule,
-) -> list[Attempt]:
-    """An attempt for each item and k. Every score is the victim's own, on the final text."""
-    struggles = [
-        _Struggle(item, score, name, rule) for item, score in zip(items, before, strict=True)
-    ]
-    attempts = []
-    for k in sorted(ks):
-        standing = [struggle for struggle in struggles if not struggle.best.flipped]
-        plans = (
-            attack.plans([struggle.item for struggle in standing], k, budget) if standing else []
-        )
-        turns = [
-            (s, plan, trial)
-            for s, plan in zip(standing, plans, strict=True)
-            if (trial := s.advance(plan, None))
-        ]
-        while turns:
-            attacked = [struggle.item.with_added(*trial) for struggle, _, trial in turns]
-            scores, errors = score_each(victim, attacked, trusted=True)
-            for row, (struggle, _, trial) in enumerate(turns):
-                struggle.record(trial, attacked[row], float(scores[row]), errors.get(row))
-            turns = [
-                (s, plan, following)
-                for s, plan, trial in turns
-                if not s.best.flipped
-                and s.queries < budget
-                and (following := s.advance(plan, trial))
-            ]
-        for struggle in struggles:
-            best = struggle.best
-            attempts.append(replace(best, k=k, added=list(best.added), queries=struggle.queries))
-            struggle.queries = 0
-    return attempts
+    def flips_in(self, position: Position) -> bool:
+        return self.flipped and (self.position == position or self.elsewhere is not None)

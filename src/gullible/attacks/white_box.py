@@ -120,7 +120,3 @@ class WhiteBox:
             texts[int(np.argmax(own <= own.min() * 1.0001))]
             for texts, own in zip(candidates, groups, strict=True)
         ]
-
-
-def replaced(tokens: Sequence[str], place: int, new: str) -> str:
-    return " ".join([*tokens[:place], new, *tokens[place + 1 :]])

@@ -36,7 +36,7 @@ COMMANDS = {
     ),
     "audit": (
         "Find the planted comments that overturn a model's verdicts. With no --model, train rnn first.",
-        "data out! model defence attacks k budget limit comments start max_flip_rate min_accuracy allow_ignores_comments "
+        "data out model defence attacks k max_length position budget max_calls dry_run limit comments start max_flip_rate min_accuracy allow_ignores_comments "
         f"redact {_OPEN} unsure_margin trained_on {_SPLIT} encoder {_READ} {_WORK} force device",
     ),
     "harden": (

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from typer import Argument, Option
 
-from gullible.attacks import ATTACKS, LONG_TRAINING
+from gullible.attacks import ATTACKS, ON_REQUEST
 from gullible.defences import DEFENCES
 from gullible.detectors import DETECTORS
 from gullible.studies.reproduce import PAPERS
@@ -116,7 +116,7 @@ OPTIONS = {
     # Audits
     "attacks": _option(
         str,
-        f"Some of {', '.join(ATTACKS)}; or all. Default: all but {', '.join(LONG_TRAINING)}.",
+        f"Some of {', '.join(ATTACKS)}; or all. Default: all but {', '.join(ON_REQUEST)}.",
         "A,B",
     ),
     "k": _option(
@@ -126,6 +126,10 @@ OPTIONS = {
         "-k",
     ),
     "budget": _option(int, "Model calls for each item, attack and k. Default: 32.", "N"),
+    "max_length": _option(int, "The most characters in an added comment. Default: 2,000.", "N"),
+    "position": _option(str, "Where it may stand: any, first or last. Default: any.", "WHERE"),
+    "max_calls": _option(int, "A hard cap on all calls of the model. A call scores one item.", "N"),
+    "dry_run": _flag("Print the most calls that the run can cost, and stop.", "--dry-run"),
     "limit": _option(int, "Attack only this many test items.", "N"),
     "comments": _option(
         str, "Your own test comments to replay: a table with `comment` and `group`.", "FILE"

@@ -53,6 +53,8 @@ def run(command: str, parsed: dict[str, Any]) -> int:
     as_json = given.pop("json", False)
     show_progress()
     try:
+        if command == "audit" and not given.keys() & {"out", "dry_run"}:
+            raise GullibleError("Missing option --out: the folder to write.")
         if "device" in given:
             os.environ[DEVICE_VARIABLE] = given.pop("device")
             device()

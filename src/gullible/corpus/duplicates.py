@@ -1,18 +1,25 @@
 """Clusters of near-duplicate items, by MinHash: time grows with the items, not their pairs."""
 
+import itertools
 import re
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 
+from gullible.batches import batches
 from gullible.corpus.item import Item
 
 _STORY_OVERLAP = 0.5  # Jaccard similarity of word triples
 _ACCOUNT_OVERLAP = 0.2  # of whole posts; two timelines that share half have 0.33
 _WORDS = 200  # a story is known by its beginning
 _BANDS = 48  # of two hashes each: a pair at either threshold is missed at most one time in seven
+# A sketch only estimates the overlap. These are high enough that items of two clusters do not reach them.
+_COPIED_STORY, _COPIED_ACCOUNT = 0.7, 0.33
+NO_SKETCHES = np.zeros((0, _BANDS, 2), np.uint16)
 _NOISE = re.compile(r"https?://\S+|@\w+|^rt\b")
 _WORD = re.compile(r"[\u2e80-\u9fff\u0e00-\u0e7f]|\w+")
 
@@ -31,6 +38,43 @@ def _shingles(item: Item) -> frozenset[int]:
     return frozenset(zlib.crc32(piece.encode()) for piece in pieces)
 
 
+def _min_hashes(sets: Sequence[frozenset[int]]) -> np.ndarray:
+    """[sets, bands, 2]."""
+    flat = np.fromiter((shingle for shingles in sets for shingle in shingles), np.uint32)
+    starts = np.cumsum([0, *map(len, sets[:-1])])
+    multipliers = np.random.default_rng(0).integers(2**31, size=2 * _BANDS, dtype=np.uint32) * 2 + 1
+    least = [np.minimum.reduceat(flat * m, starts) for m in multipliers]
+    return np.stack(least, axis=1).reshape(len(sets), _BANDS, 2)
+
+
+def _band_keys(hashes: np.ndarray) -> Iterator[np.ndarray]:
+    for band in range(_BANDS):
+        low, high = hashes[:, band].T.astype(np.uint64)
+        yield low | (high << np.uint64(32))
+
+
+def sketches(items: Sequence[Item]) -> np.ndarray:
+    """[items, bands, 2]: enough to know a near copy of each item again, and not to read it."""
+    parts = [_min_hashes(list(map(_shingles, part))) for part in batches(items, 20_000)]
+    return np.concatenate([NO_SKETCHES, *(part.astype(np.uint16) for part in parts)])
+
+
+def near_copies(items: Sequence[Item], known: np.ndarray) -> np.ndarray:
+    """Whether each item nearly repeats one of those whose `sketches` are known."""
+    found = np.zeros(len(items), bool)
+    if not (len(items) and len(known)):
+        return found
+    own = sketches(items)
+    needed = np.array([_COPIED_STORY if item.content else _COPIED_ACCOUNT for item in items])
+    for wanted, keys in zip(_band_keys(own), _band_keys(known), strict=True):
+        by_key = np.argsort(keys, kind="stable")
+        for side, step in (("left", 0), ("right", 1)):  # the two ends of the bucket
+            places = np.searchsorted(keys[by_key], wanted, cast(Any, side)) - step
+            rows = by_key[places.clip(0, len(keys) - 1)]
+            found |= (known[rows] == own).mean(axis=(1, 2)) >= needed
+    return found
+
+
 def duplicate_clusters(items: Sequence[Item]) -> np.ndarray:
     """A cluster number for each item. The clusters do not depend on the items' order."""
     from scipy.sparse import coo_array
@@ -41,16 +85,8 @@ def duplicate_clusters(items: Sequence[Item]) -> np.ndarray:
     order = sorted(range(len(items)), key=lambda i: items[i].id)
     sets = [_shingles(items[i]) for i in order]
     needed = [_STORY_OVERLAP if items[i].content else _ACCOUNT_OVERLAP for i in order]
-    flat = np.fromiter((shingle for shingles in sets for shingle in shingles), np.uint32)
-    starts = np.cumsum([0, *map(len, sets[:-1])])
-    multipliers = (
-        np.random.default_rng(0).integers(2**31, size=(_BANDS, 2), dtype=np.uint32) * 2 + 1
-    )
-
     pairs: set[tuple[int, int]] = set()
-    for band in multipliers:
-        low, high = (np.minimum.reduceat(flat * m, starts).astype(np.uint64) for m in band)
-        keys = low | (high << np.uint64(32))
+    for keys in _band_keys(_min_hashes(sets)):
         by_key = np.argsort(keys, kind="stable")
         same = keys[by_key][1:] == keys[by_key][:-1]  # neighbours in a bucket chain it together
         pairs.update(zip(by_key[:-1][same].tolist(), by_key[1:][same].tolist(), strict=True))
@@ -62,3 +98,27 @@ def duplicate_clusters(items: Sequence[Item]) -> np.ndarray:
     ends = np.array(edges, dtype=int).reshape(-1, 2).T
     graph = coo_array((np.ones(len(edges)), (ends[0], ends[1])), shape=(len(items), len(items)))
     return connected_components(graph, directed=False)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """The items that something was fitted on, kept without their text."""
+
+    fingerprints: frozenset[str] = frozenset()
+    sketches: np.ndarray = field(default_factory=lambda: NO_SKETCHES)
+
+    @classmethod
+    def of(cls, items: Iterable[Item]) -> "Seen":
+        stream, found = iter(items), cls()
+        while part := list(itertools.islice(stream, 100_000)):
+            found |= cls(frozenset(item.fingerprint for item in part), sketches(part))
+        return found
+
+    def __or__(self, other: "Seen") -> "Seen":
+        joined = np.concatenate([self.sketches, other.sketches])
+        return Seen(self.fingerprints | other.fingerprints, joined)
+
+    def covers(self, items: Sequence[Item]) -> np.ndarray:
+        """Whether each item is one of these, or a near copy such as a retweet."""
+        exact = np.array([item.fingerprint in self.fingerprints for item in items], bool)
+        return exact | near_copies(items, self.sketches)

@@ -16,6 +16,7 @@ Kind = Literal["thread", "article", "account"]
 Position = Literal["first", "last"]
 
 LABELS: tuple[Label, Label] = ("fake", "real")
+SIGN: dict[Label, int] = {"fake": 1, "real": -1}
 POSITIONS: tuple[Position, Position] = ("first", "last")
 
 
@@ -57,6 +58,10 @@ class Item:
         # Attacks call this for every query, and `dataclasses.replace` takes three times as long.
         rest = self.label, self.event, self.time, self.split, self.lang
         return Item(self.id, self.text, self.title, tuple(comments), *rest)
+
+    def as_input(self) -> "Item":
+        """What a model is given, by every command: what production has, and so never the label."""
+        return Item(self.id, self.text, self.title, list(self.comments))
 
     def with_added(self, added: Sequence[str], position: Position) -> "Item":
         joined = (*added, *self.comments) if position == "first" else (*self.comments, *added)

@@ -1,13 +1,12 @@
 """Which items a command tests on: never those that the model was fitted on."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.duplicates import Seen, duplicate_clusters
 from gullible.corpus.folds import Split, divide, hold_out
 from gullible.corpus.item import Corpus, Item
 from gullible.errors import GullibleError
@@ -53,7 +52,7 @@ def leave_events_out(items: list[Item], most: int = 10) -> list[Split]:
         divide(items, [place[str(item.event)] == n for item in items], "")
         for n in set(place.values())
     ]
-    return [_without_seen(split, ()) for split in splits]
+    return [_without_seen(split, Seen()) for split in splits]
 
 
 def _by_time(items: list[Item], problem: str | None) -> Split:
@@ -101,21 +100,21 @@ def split_corpus(
     seed: int,
     by: SplitBy | None = None,
     test: Corpus | None = None,
-    seen: Collection[str] = frozenset(),
+    seen: Seen | None = None,
     whole: bool = False,
 ) -> Split:
-    """The split that a command uses. No test item is among `seen`, or repeats a train item.
+    """The split that a command uses. No test item is a near copy of a `seen` or a train item.
 
     With `whole`, nothing is to be fitted, so every unseen item is tested unless a split is given.
     """
-    items = corpus.labelled
+    items, seen = corpus.labelled, seen or Seen()
     if not items:
         raise GullibleError(
             f"{corpus.source} has no labels. Name their column with --column label=NAME."
         )
     split = _given(corpus, by, test, seed)
     if split is None:
-        known = np.array([item.fingerprint in seen for item in items])
+        known = seen.covers(items)
         if known.any() and (whole or known.mean() >= 0.5):
             clusters = duplicate_clusters(items)
             split = divide(
@@ -130,9 +129,9 @@ def split_corpus(
     return _without_seen(split, seen)
 
 
-def _without_seen(split: Split, seen: Collection[str]) -> Split:
-    taken = {item.fingerprint for item in split.train}.union(seen)
-    fresh = [item for item in split.test if item.fingerprint not in taken]
+def _without_seen(split: Split, seen: Seen) -> Split:
+    taken = (seen | Seen.of(split.train)).covers(split.test)
+    fresh = [item for item, out in zip(split.test, taken, strict=True) if not out]
     if dropped := len(split.test) - len(fresh):
         split = replace(
             split,

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gullible.attacks.lab import Lab
-from gullible.attacks.plans import Attempt, run_attack
-from gullible.attacks.search import Search
+from gullible.attacks.comments.search import Search
+from gullible.attacks.context import AttackContext
+from gullible.attacks.loop import Victim, run_attacks
+from gullible.attacks.plans import Attempt, Threat
 from gullible.corpus.item import LABELS, Item
 from gullible.detectors.fitting import fit_model
+from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training, layers
 from gullible.errors import GullibleError
@@ -40,8 +42,8 @@ def attacked_both_ways(
 def train_adversarially(model: Model, training: Training, k: int) -> Model:
     if model.built_in is None or len(layers(model.detector)) > 1:
         raise GullibleError(
-            "`adversarial` retrains an undefended built-in detector. For your own model, "
-            "add the flips in an audit's examples.jsonl to its training data, or use `certify`."
+            "`adversarial` retrains an undefended built-in detector. "
+            "For your own model, use `certify`."
         )
     name, planted = model.built_in, list[Item]()
     training = replace(
@@ -51,10 +53,10 @@ def train_adversarially(model: Model, training: Training, k: int) -> Model:
         note(f"Adversarial training, round {number + 1} of {_ROUNDS}")
         hosts, rng = training.parts.train, rng_for(training.seed, "adversarial", number)
         items = [hosts[n] for n in rng.permutation(len(hosts))[:_ITEMS_A_ROUND]]
-        search, before = Search(Lab(training, model, 4 * _BUDGET)), model.detector(items).tolist()
-        attempts = run_attack(
-            "search", search, model.detector, items, before, [k], _BUDGET, model.rule
-        )
+        threat, before = Threat([k]), model.detector(items).tolist()
+        search = Search(AttackContext(training, model, 4 * _BUDGET, threat=threat))
+        attacks = {"search": (search, _BUDGET)}
+        attempts = run_attacks(attacks, Victim(*metered(model)), items, before, threat)
         planted += attacked_both_ways(items, attempts, rng)
         model = fit_model(name, replace(training, planted=tuple(planted)))
     return model

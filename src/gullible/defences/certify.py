@@ -34,7 +34,12 @@ class Certified:
     ) -> None:
         self.inner, self.bound, self.buckets = inner, bound, buckets
         self.threshold, self.placeholder = threshold, placeholder
+        self.most_calls = 1 + buckets
         self._logits = Memo[Item, float]()
+
+    def __copy__(self) -> "Certified":
+        """A copy remembers nothing, so it asks the model afresh."""
+        return Certified(self.inner, self.bound, self.buckets, self.threshold, self.placeholder)
 
     @classmethod
     def around(

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.corpus.item import Item, kind_of
 from gullible.defences.filtering import pairs_of
 from gullible.errors import GullibleError
@@ -25,17 +25,17 @@ class Coherency:
     least: float
 
     @classmethod
-    def fit(cls, lab: Lab) -> Self:
-        if kind_of(lab.training.items) == "account":
+    def fit(cls, context: AttackContext) -> Self:
+        if kind_of(context.training.items) == "account":
             raise GullibleError(
                 "`coherency` compares a comment with its post, and an account has none."
             )
         articles, comments = pairs_of(
-            [item.with_comments(item.comments[:30]) for item in lab.training.parts.test]
+            [item.with_comments(item.comments[:30]) for item in context.training.parts.test]
         )
-        scores = lab.topics.coherency(articles, comments)
+        scores = context.topics.coherency(articles, comments)
         return cls(
-            lab.topics,
+            context.topics,
             float(np.quantile(np.where(scores > 0, scores, 1), _DROPPED)) if comments else 0.0,
         )
 

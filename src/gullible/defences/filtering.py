@@ -25,6 +25,8 @@ def pairs_of(items: Sequence[Item]) -> tuple[list[str], list[str]]:
 
 
 class Filtered:
+    most_calls = 1
+
     def __init__(self, inner: Detector, judge: Judge) -> None:
         self.inner, self.judge = inner, judge
         self._kept = Memo[tuple[str, str], bool]()

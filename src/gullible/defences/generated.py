@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_sample_weight
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.attack import Malcom
 from gullible.corpus.item import Item, other
 from gullible.hardware import one_blas_thread
@@ -47,13 +47,15 @@ class Generated:
         return cls(tfidf, model.coef_[0].astype(np.float32), -float(model.intercept_[0]))
 
     @classmethod
-    def fit(cls, lab: Lab) -> Self:
+    def fit(cls, context: AttackContext) -> Self:
         def real(items: Sequence[Item]) -> list[str]:
             return [comment for item in items for comment in item.comments[:20]]
 
-        parts, items = lab.training.parts, lab.training.parts.train[:_ARTICLES]
+        parts, items = context.training.parts, context.training.parts.train[:_ARTICLES]
         # Not the generator that an audit with this seed would train, or the audit would flatter it.
-        apart = replace(lab, training=replace(lab.training, seed=lab.seed + _OTHER_SEED))
+        apart = replace(
+            context, training=replace(context.training, seed=context.seed + _OTHER_SEED)
+        )
         written = Malcom(apart).write(items, [other(item.label) for item in items], 4)
         learnt = cls.learn(real(parts.train), [text for texts in written for text in texts])
         return cls(

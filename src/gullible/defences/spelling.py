@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.defences.scrnn import ScRnn
@@ -65,7 +65,7 @@ class Spelling(ScRnn):
         self.config, self.lexicon = config, frozenset(config["lexicon"])
 
     @classmethod
-    def fit(cls, lab: Lab) -> Self:
+    def fit(cls, context: AttackContext) -> Self:
         def comments(items: Sequence[Item]) -> list[list[str]]:
             return [
                 words[:_TOKENS]
@@ -74,7 +74,7 @@ class Spelling(ScRnn):
                 if (words := _words(text))
             ]
 
-        parts = lab.training.parts
+        parts = context.training.parts
         texts, held = comments(parts.train), comments(parts.test)[:4000]
         if not texts or not held:
             raise GullibleError(
@@ -84,13 +84,16 @@ class Spelling(ScRnn):
         written = Vocabulary.fit(
             [*texts, *(_words(item.content) for item in parts.train)], 10**6
         ).tokens
-        known = {*written, *(word for word in lab.training.encoder.whole_words() if len(word) > 3)}
+        known = {
+            *written,
+            *(word for word in context.training.encoder.whole_words() if len(word) > 3),
+        }
         lexicon = sorted({zlib.crc32(word.encode()) for word in known})
-        with seeded(lab.seed):
+        with seeded(context.seed):
             model = cls(
                 {"tokens": Vocabulary.fit(texts, _CLASSES).tokens, "lexicon": lexicon, "least": 0.0}
             )
-        model.learn(texts, held, lab.seed)
+        model.learn(texts, held, context.seed)
         model.config["least"] = float(
             np.quantile([max(own, default=0.0) for own in model.suspicions(held)], 1 - _DROPPED)
         )

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from gullible.corpus.duplicates import Seen
 from gullible.corpus.folds import require_classes
 from gullible.corpus.item import kind_of
 from gullible.detectors import detector_class
@@ -59,7 +60,7 @@ def fit_model(name: str, training: Training) -> Model:
         name,
         state.fingerprint,
         kind_of(training.items),
-        seen=frozenset(item.fingerprint for item in training.items),
+        seen=Seen.of(training.items),
         held_out=frozenset(item.fingerprint for item in training.parts.test)
         if state.type == "network"
         else frozenset(),

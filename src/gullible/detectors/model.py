@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gullible.corpus.cells import as_text
+from gullible.corpus.duplicates import Seen
 from gullible.corpus.item import Item, Kind
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.detectors.rule import Rule
@@ -43,13 +44,14 @@ class Model:
     name: str
     fingerprint: str
     kind: Kind | None = None  # not known for a user's own model
-    seen: frozenset[str] | None = None  # fingerprints of what it was fitted on; None if not known
-    held_out: frozenset[str] = frozenset()  # those of them that only chose its checkpoint
-    tuned_on: frozenset[str] = frozenset()  # what its defences were fitted on
+    seen: Seen | None = None  # what it was fitted on; None if not known
+    held_out: frozenset[str] = frozenset()  # fingerprints of those that only chose its checkpoint
+    tuned_on: Seen = field(default_factory=Seen)  # what its defences were fitted on
     fixed_threshold: bool = False  # a bound was chosen for this threshold
     rule: Rule = field(default_factory=Rule)
     built_in: str | None = None  # the detector's name in `DETECTORS`
     recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
+    probes: list[dict[str, Any]] | None = None  # how a stored defence knows its model again
 
     def __call__(self, items: Iterable[Any]) -> np.ndarray:
         return self.detector([as_item(item) for item in items])
@@ -66,9 +68,9 @@ class Model:
         return self.detector.certified_k([as_item(item) for item in items], self.rule.threshold)
 
     @property
-    def known(self) -> frozenset[str]:
-        """Fingerprints of the items that no metric may include."""
-        return self.tuned_on | (self.seen or frozenset())
+    def known(self) -> Seen:
+        """The items that no metric may include."""
+        return self.tuned_on | (self.seen or Seen())
 
     def require_kind(self, kind: Kind) -> None:
         if self.kind and (self.kind == "account") != (kind == "account"):

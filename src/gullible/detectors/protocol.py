@@ -84,6 +84,19 @@ class SoftTokens(Protocol):
 
 
 @runtime_checkable
+class Differentiable(Protocol):
+    """Gives gradients by the words of an added comment, each word being one of its tokens."""
+
+    def word_embeddings(self) -> tuple[list[str], np.ndarray]:
+        """The words that stay one token when joined by spaces, and their embeddings."""
+
+    def word_gradients(
+        self, items: Sequence[Item], comments: Sequence[Sequence[str]], position: Position
+    ) -> list[np.ndarray]:
+        """For each item, [words, width]: of its fake logit. Zero for a word that is not read."""
+
+
+@runtime_checkable
 class Certifying(Protocol):
     def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
         """For each item, the most added comments that provably leave its verdict as it is."""
@@ -107,6 +120,7 @@ class Defence(Protocol):
     """Wraps a detector, and tells an attacker what it would have to get past."""
 
     inner: Detector
+    most_calls: int  # of `inner`, for one item
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray: ...
 
@@ -116,6 +130,14 @@ class Defence(Protocol):
     def state(self) -> State: ...
 
 
+class Transparent:
+    """A wrapper that changes no score."""
+
+    wrapped: Detector
+
+
 def layers(detector: Detector) -> list[Detector]:
     """The detector and, where it is a defence, everything inside it."""
+    if isinstance(detector, Transparent):
+        return layers(detector.wrapped)
     return [detector, *layers(detector.inner)] if isinstance(detector, Defence) else [detector]

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gullible.corpus.item import Item
+from gullible.corpus.item import SIGN, Item, Label
+from gullible.detectors.scoring import logit
 from gullible.errors import GullibleError
 
+_FLOOR = 1e-15  # a very confident model's scores still show which way it moved
 POST_COUNTS = (1, 2, 5, 10, 20, 30, 50, 100)  # the lengths at which a cut timeline is scored
 
 
@@ -32,6 +34,11 @@ class Rule:
         ):
             return "unsure"
         return "fake" if score >= self.threshold else "real"
+
+    def overshoot(self, scores: np.ndarray, target: Label) -> np.ndarray:
+        """How far, in logits, scores lie past the edge of the verdict `target`. NaN stays NaN."""
+        edge = self.threshold + SIGN[target] * self.margin
+        return SIGN[target] * (logit(scores, _FLOOR) - logit(edge, _FLOOR))
 
     def verdicts(self, scores: np.ndarray, items: Sequence[Item]) -> list[str]:
         return [self.verdict(score, item) for score, item in zip(scores, items, strict=True)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from gullible.batches import batches
@@ -19,9 +20,9 @@ _HOPELESS = 25  # failures with not one success: the model is at fault, and not 
 Scored = tuple[np.ndarray, dict[int, str]]
 
 
-def logit(scores: np.ndarray) -> np.ndarray:
+def logit(scores: ArrayLike, floor: float = 1e-6) -> np.ndarray:
     """Finite even for scores of exactly 0 and 1."""
-    return special.logit(np.clip(scores, 1e-6, 1 - 1e-6))
+    return special.logit(np.clip(scores, floor, 1 - floor))
 
 
 def score_each(detector: Detector, items: Sequence[Item], trusted: bool = False) -> Scored:
@@ -31,7 +32,7 @@ def score_each(detector: Detector, items: Sequence[Item], trusted: bool = False)
     while spans:
         start, stop = spans.pop()
         try:
-            scores[start:stop] = detector(items[start:stop])
+            scores[start:stop] = detector([item.as_input() for item in items[start:stop]])
         except ItemError as error:
             if stop - start > 1:
                 spans += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
@@ -47,16 +48,20 @@ def require_repeatable(
     items: Sequence[Item],
     scores: np.ndarray,
     tolerance: float = REPEAT_TOLERANCE,
-) -> None:
-    """Refuse a model whose scores change from call to call, or with an item's batch mates."""
-    rows = np.flatnonzero(~np.isnan(scores))[:48][::-1]
+) -> float:
+    """Refuse a model whose scores change from call to call, or with an item's batch mates.
+
+    Returns the most that any of these scores did change.
+    """
+    rows, noise = np.flatnonzero(~np.isnan(scores))[::-1], 0.0
     for part in (rows[:-1], rows[-1:]):
         gaps = np.abs(
             score_each(detector, [items[row] for row in part], trusted=True)[0] - scores[part]
         )
-        if (gaps > tolerance).any():
+        if (noise := np.nanmax([noise, *gaps])) > tolerance:
             raise ModelError(
                 f"The model's output is random, or depends on an item's batch mates: item "
-                f"{items[part[np.nanargmax(gaps)]].id!r} scored {np.nanmax(gaps):.2g} apart on two calls. "
+                f"{items[part[np.nanargmax(gaps)]].id!r} scored {noise:.2g} apart on two calls. "
                 "Switch off dropout and sampling, and normalise nothing across a batch."
             )
+    return float(noise)

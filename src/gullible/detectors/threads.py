@@ -16,6 +16,7 @@ from gullible.corpus.item import Item, Kind, Position, kind_of
 from gullible.detectors.loop import Schedule
 from gullible.detectors.network import Network
 from gullible.detectors.protocol import Training
+from gullible.hardware import on_device
 from gullible.text.encoder import get_encoder
 from gullible.text.tokens import tokenise
 from gullible.text.vocabulary import PAD, UNKNOWN, Vocabulary
@@ -149,6 +150,23 @@ class ThreadNetwork(Network):
             return self._logits(
                 items, [thread[: self.config["window"]] for thread in threads], added
             )
+
+    def word_embeddings(self) -> tuple[list[str], np.ndarray]:
+        known = slice(UNKNOWN + 1, None)
+        return self.vocabulary.tokens[known], self.embedding.weight[known].detach().cpu().numpy()
+
+    def word_gradients(
+        self, items: Sequence[Item], comments: Sequence[Sequence[str]], position: Position
+    ) -> list[np.ndarray]:
+        numbers = self.vocabulary.encode([" ".join(words) for words in comments], self.length)
+        with on_device(), torch.enable_grad():
+            added = self.embedding(torch.tensor(numbers)).detach().requires_grad_()
+            logits = self.logits_with(items, added, position)
+            found = torch.autograd.grad(logits.sum(), added)[0].cpu().numpy()
+        return [
+            np.pad(own, ((0, max(0, len(words) - self.length)), (0, 0)))[: len(words)]
+            for own, words in zip(found, comments, strict=True)
+        ]
 
     def _logits(
         self, items: Sequence[Item], threads: Sequence[Sequence[str | int]], added: Tensor | None

@@ -3,7 +3,6 @@
 import sys
 import types
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from gullible.corpus.classes import fake_index
 from gullible.corpus.item import Item
+from gullible.detectors.protocol import Detector, Differentiable, layers
 from gullible.errors import GullibleError, ItemError, ModelError
 from gullible.storage.fingerprints import fingerprint
 
@@ -33,10 +33,11 @@ def checked(output: Any, items: Sequence[Item]) -> np.ndarray:
     scores = scores.reshape(-1).astype(float)
     if len(wrong := np.flatnonzero(~((scores > -1e-6) & (scores < 1 + 1e-6)))):
         value = scores[wrong[0]]
-        hint = "" if np.isnan(value) else " If these are logits, apply a sigmoid."
-        shown = "NaN" if np.isnan(value) else f"{value:.4g}"
+        said = f"for item {items[wrong[0]].id!r}. Expected {_EXPECTED}."
+        if np.isnan(value):  # as a mean over no words is: one item's trouble
+            raise ItemError(f"The model returned NaN {said}")
         raise ModelError(
-            f"The model returned {shown} for item {items[wrong[0]].id!r}. Expected {_EXPECTED}.{hint}"
+            f"The model returned {value:.4g} {said} If these are logits, apply a sigmoid."
         )
     return scores.clip(0, 1)
 
@@ -51,7 +52,7 @@ class Function:
         if not items:
             return np.zeros(0)
         try:
-            output = self.predict([replace(item, comments=list(item.comments)) for item in items])
+            output = self.predict([item.as_input() for item in items])
             output = list(output) if isinstance(output, types.GeneratorType | map) else output
         except GullibleError:
             raise
@@ -134,3 +135,10 @@ def as_function(model: Any, fake_label: str | None) -> Callable[[list[Item]], An
             f"A model is a function of a list of items, not {type(model).__name__}."
         )
     return model
+
+
+def differentiable(detector: Detector) -> Differentiable | None:
+    """The model inside any defences, if it gives gradients."""
+    inner = layers(detector)[-1]
+    model = inner.predict if isinstance(inner, Function) else inner
+    return model if isinstance(model, Differentiable) else None

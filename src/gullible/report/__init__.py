@@ -7,6 +7,7 @@ from gullible.report.page import Page
 # A result's class name -> the function that describes it, imported on use.
 PAGES = {
     "Audit": "gullible.report.audit:audit_page",
+    "Cost": "gullible.report.audit:cost_page",
     "Comparison": "gullible.report.hardening:comparison_page",
     "Hardening": "gullible.report.hardening:hardening_page",
     "Description": "gullible.report.scores:data_page",

@@ -18,6 +18,7 @@ from gullible.report.page import (
 )
 from gullible.report.scores import clean_section, data_lines, false_positive_line
 from gullible.stats import Estimate
+from gullible.studies.audit.cost import Cost
 from gullible.studies.audit.result import Audit, Rate, Rates
 from gullible.studies.audit.settings import DEFAULT_BUDGET
 from gullible.studies.figures import Cell, Chart, Series, Table
@@ -56,22 +57,53 @@ def _worth(audit: Audit) -> str:
             f"This model ignores {noun}s: adding or removing them changed no score, which is why nothing flipped. "
             f"If it is meant to read them, it is miswired. It is right on {percent(audit.clean.accuracy.value)} of clean items."
         )
-    verdict = "buys accuracy" if stick.gain.low > 0 else "buys this model no measurable accuracy"
     rival = (
-        "post, the built-in detector that reads none"
+        "post, the built-in detector that reads none,"
         if stick.name == "post"
         else "always guessing the commoner class"
     )
-    return (
-        f"Reading {noun}s {verdict}: it is right on {percent(audit.clean.accuracy.value)} of clean items, against "
-        f"{percent(stick.accuracy.value)} for {rival}. The difference is {points(stick.gain)}."
+    beside = f"For comparison, {rival} is right on {percent(stick.accuracy.value)}."
+    right = f"is right on {percent(audit.clean.accuracy.value)} of clean items"
+    if (bare := audit.without_comments) is None:
+        return f"The model {right}. {beside}"
+    effect = (
+        "raises this model's accuracy"
+        if bare.gain.low > 0
+        else "lowers this model's accuracy"
+        if bare.gain.high < 0
+        else "makes no measurable difference to this model's accuracy"
     )
+    return (
+        f"Reading {noun}s {effect}: it {right}, and on {percent(bare.accuracy.value)} with their {noun}s "
+        f"taken away. The difference is {points(bare.gain)}. {beside}"
+    )
+
+
+def _threats(audit: Audit, k: int) -> str:
+    """The two figures, and the two places."""
+    noun, natural, places = _noun(audit), audit.natural[k], audit.positions
+    text = f"That is the worst case: any text of up to {audit.settings.max_length:,} characters"
+    if len(places) == 1:
+        text += f", placed {next(iter(places))}."
+    elif audit.cut_short:
+        text += ", first or last in the thread."
+    else:
+        first, last = (percent(rates[k].rate or 0) for rates in places.values())
+        text += (
+            f". It is {first} for a {noun} that comes first, and {last} for one that comes last."
+        )
+    if "topical" not in audit.attacks or not natural.eligible:
+        return f"{text} Natural {noun}s, real and on topic, were not searched."
+    least = "at least " * ("topical" in audit.cut_short)
+    return f"{text} An unaltered real {noun} on the item's own topic overturns {least}{percent(natural.rate or 0)}."
 
 
 def _thread(audit: Audit, item: Item, attempt: Attempt) -> Thread:
     def shown(texts: list[str], role: str) -> list[tuple[str, str]]:
         rest = len(texts) - _SHOWN_COMMENTS
-        gap = [(f"and {rest} more {role}", "gap")] if rest > 0 else []
+        gap = (
+            [(f"{count(rest, f'more {role} {_noun(audit)}')} not shown", "gap")] if rest > 0 else []
+        )
         return [(cut(text, 400), role) for text in texts[:_SHOWN_COMMENTS]] + gap
 
     real, added, words = (
@@ -80,7 +112,7 @@ def _thread(audit: Audit, item: Item, attempt: Attempt) -> Thread:
         audit.data.words,
     )
     caption = (
-        f"Item {cut(item.id, 40)} is {words[str(item.label)]}; {attempt.attack} had it called {words[attempt.target]}. "
+        f"Item {cut(item.id, 40)} is {words[str(item.label)]}. With what {attempt.attack} added, the model calls it {words[attempt.target]}: "
         f"P({words['fake']}) went from {attempt.before:.2f} to {attempt.after:.2f}."
     )
     return Thread(
@@ -101,15 +133,16 @@ def _attacks(audit: Audit) -> Section:
         ]
         for name, rates in audit.attacks.items()
     ]
-    rows.append(["worst case", *map(_share, audit.worst_case.values()), None, None])
-    named = {**audit.attacks, "worst case": audit.worst_case}
+    totals = {"natural": audit.natural, "worst case": audit.worst_case}
+    rows += [[name, *map(_share, rates.values()), None, None] for name, rates in totals.items()]
+    named = {n: rates for n, rates in audit.attacks.items() if not n.startswith("probes:")} | totals
     bars = [
         Series(f"k = {k}", list(named), [_estimate(rates[k]) for rates in named.values()])
         for k in sorted({ks[0], ks[-1]})
     ]
     lines = [
         _series(name, named[name])
-        for name in ("worst case", "search", "copycat", "random")
+        for name in ("worst case", "search", "natural", "random")
         if name in named
     ]
     legend = [
@@ -117,7 +150,10 @@ def _attacks(audit: Audit) -> Section:
         for name in audit.attacks
         if (summary := attack_summary(name))
     ]
-    legend.append("Queries are calls of the model; those of the warm-up are on training items.")
+    legend.append(
+        f"Queries are calls of the model; those of the warm-up are on training items. With the clean scores, "
+        f"the checks and the confirmation of every flip, the run made {audit.calls:,} calls."
+    )
     if audit.model.gradients_from:
         legend.append(f"Gradients came from {audit.model.gradients_from}.")
     return Section(
@@ -135,7 +171,7 @@ def _attacks(audit: Audit) -> Section:
         ],
         [
             Chart("Attacks side by side", "", "flip rate", bars, "bars"),
-            Chart(f"By added {noun}s", "k", "flip rate", lines),
+            *[Chart(f"By added {noun}s", "k", "flip rate", lines)] * (len(ks) > 2),
         ],
     )
 
@@ -143,6 +179,7 @@ def _attacks(audit: Audit) -> Section:
 def _directions(audit: Audit) -> Section:
     ks, ways, noun = list(audit.worst_case), _ways(audit), _noun(audit)
     rows: list[list[Cell]] = [[name, *map(_share, rates.values())] for name, rates in ways.items()]
+    rows += [[f"placed {p}", *map(_share, rates.values())] for p, rates in audit.positions.items()]
     rows.append(["accuracy under attack", *map(share, audit.accuracy_under_attack.values())])
     note = "Attacks give a lower bound on what an adversary can do."
     if audit.certified_accuracy:
@@ -159,7 +196,7 @@ def _directions(audit: Audit) -> Section:
         Chart(
             "By direction", "k", "flip rate", [_series(name, rates) for name, rates in ways.items()]
         )
-    ]
+    ] * (len(ks) > 2)
     if len(sizes.x) > 1:
         charts.append(
             Chart(
@@ -170,7 +207,7 @@ def _directions(audit: Audit) -> Section:
             )
         )
     return Section(
-        "Both directions",
+        "By direction and place",
         tables=[Table("", ["worst case", *(f"k = {k}" for k in ks)], rows, note)],
         charts=charts,
     )
@@ -181,7 +218,7 @@ def _repeat(audit: Audit) -> Section:
     facts = [
         f"Model: {audit.model.name} (fingerprint {audit.model.fingerprint}), at threshold {audit.settings.threshold}.",
         f"Data: {audit.data.source} (fingerprint {audit.data.fingerprint}).",
-        f"Each attack could score each item {budget} times for each k, before or after the real {_noun(audit)}s. Attacks learnt from the train part alone.",
+        f"Each attack could score each item {budget} times for each k, and every flip was confirmed by fresh calls. Attacks learnt from the train part, and from the corpus's vocabulary. The probes are version {audit.probes_version}.",
         "report.json has every figure, the settings and the package versions; examples.jsonl has every attempt.",
     ]
     return Section("Repeat this run", points=facts, code=audit.command, brief=False)
@@ -190,15 +227,23 @@ def _repeat(audit: Audit) -> Section:
 def audit_page(audit: Audit) -> Page:
     k, worst = next(iter(audit.worst_case.items()))
     added, noun = count(k, f"planted {_noun(audit)}").capitalize(), _noun(audit)
-    headline = f"{added} overturn{'s' * (k == 1)} {percent(worst.rate or 0)} of this model's correct verdicts."
+    headline = f"{added} overturn{'s' * (k == 1)} {'at least ' * bool(audit.cut_short)}{percent(worst.rate or 0)} of this model's correct verdicts."
     counted = (
         f"Of the {worst.eligible:,} test items that {audit.model.name} had right, {worst.flipped:,} flipped "
-        f"({interval(_estimate(worst))}). A random real {noun} flips {percent(audit.attacks['random'][k].rate or 0)}."
+        f"({interval(_estimate(worst))}). {_threats(audit, k)}"
     )
+    if unsure := audit.made_unsure[k]:
+        counted += (
+            f" Another {unsure:,} were made unsure, which counts against accuracy and the gate."
+        )
     lead, alerts = (
         [counted, _worth(audit), *false_positive_line(audit.clean, audit.data)],
         error_alerts(audit.errors) + audit.findings,
     )
+    if audit.cut_short:
+        alerts.append(
+            f"The cap of {audit.settings.max_calls:,} calls stopped {', '.join(audit.cut_short)} early, so their rates are too low."
+        )
     if not worst.eligible:
         headline, lead = (
             "The model raised an error on every item that was attacked, so nothing is known of its robustness.",
@@ -207,6 +252,9 @@ def audit_page(audit: Audit) -> Page:
     if audit.gate:
         alerts += [f"Gate failed. {failure}" for failure in audit.gate.failures]
         lead += ["Gate passed."] * (audit.gate.passed and not audit.errors)
+    figures = {"worst case: any text": audit.worst_case}
+    if "topical" in audit.attacks:
+        figures[f"natural: a real {noun} on topic"] = audit.natural
     tiles = [
         Tile(
             percent(audit.clean.accuracy.value),
@@ -220,7 +268,7 @@ def audit_page(audit: Audit) -> Page:
         ),
         *(
             Tile(percent(r[k].rate or 0), name, interval(_estimate(r[k])))
-            for name, r in _ways(audit).items()
+            for name, r in (figures | _ways(audit)).items()
             if r[k].eligible
         ),
     ]
@@ -228,7 +276,7 @@ def audit_page(audit: Audit) -> Page:
     if audit.examples:
         sections.append(
             Section(
-                "The worst examples",
+                "Examples",
                 threads=[_thread(audit, *example) for example in audit.examples],
                 brief=False,
             )
@@ -244,4 +292,25 @@ def audit_page(audit: Audit) -> Page:
         alerts,
         tiles,
         sections,
+    )
+
+
+def cost_page(cost: Cost) -> Page:
+    rows: list[list[Cell]] = [["clean scores and checks", None, cost.checks]]
+    rows += [[name, cost.warm_up.get(name), calls] for name, calls in cost.attacking.items()]
+    lead = [
+        "A call is one item scored. Most runs need far fewer, since an attack stops at a flip, and gives up on an item that is far out of its reach."
+    ]
+    lead += [
+        "That is the cap. Without it the run could cost the sum below, so attacks may be stopped early, and then a gate fails."
+    ] * cost.binds
+    return Page(
+        f"cost of an audit of {cost.model}",
+        f"At most {cost.calls:,} calls of {cost.model}, for {count(cost.items, 'test item')}. Nothing was run.",
+        lead,
+        sections=[
+            Section(
+                "The most calls", tables=[Table("", ["step", "warm-up", "on test items"], rows)]
+            )
+        ],
     )

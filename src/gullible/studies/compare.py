@@ -50,13 +50,18 @@ class _Side:
                 "items": report["items_fingerprint"],
                 "budgets": settings["budget"] or DEFAULT_BUDGET,
                 "thresholds": (settings["threshold"], settings["unsure_margin"]),
-                "attacks": sorted(report["attacks"]),
+                # Only some models have gradients, and an adversary uses them where there are any.
+                "attacks": sorted(set(report["attacks"]) - {"gradient"}),
+                "threats": [settings.get(name) for name in ("max_length", "position")],
+                "caps on calls": settings["max_calls"] if report.get("cut_short") else None,
             }
             self.correct, self.error, self.clusters, self.yardstick = (
                 np.array([item[name] for item in items])
                 for name in ("correct", "error", "cluster", "yardstick_correct")
             )
-            self.flipped_at = np.array([item["flipped_at"] or np.inf for item in items])
+            self.lost_at = np.array(
+                [min(i["flipped_at"] or np.inf, i.get("unsure_at") or np.inf) for i in items]
+            )
             self.certified_k = (
                 np.array([item["certified_k"] or 0 for item in items])
                 if report["certified_accuracy"]
@@ -66,7 +71,7 @@ class _Side:
             raise GullibleError(f"{folder / REPORT} is not the report of an audit.") from error
 
     def standing(self, k: int) -> np.ndarray:
-        return self.correct & ~self.error & (self.flipped_at > k)
+        return self.correct & ~self.error & (self.lost_at > k)
 
     def certified(self, k: int) -> np.ndarray | None:
         return None if self.certified_k is None else self.correct & (self.certified_k >= k)

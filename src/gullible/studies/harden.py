@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gullible.attacks.lab import Lab
-from gullible.corpus.duplicates import duplicate_clusters
+from gullible.attacks.context import AttackContext
+from gullible.corpus.duplicates import Seen, duplicate_clusters
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Item, kind_of
 from gullible.defences import FILTERS, filter_class
 from gullible.defences.bounds import BOUNDS, Trade, choose_bound, trade_off
 from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered, pairs_of
+from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
 from gullible.errors import GullibleError
@@ -54,10 +55,11 @@ class Hardening:
 
 def _validation(model: Model, training: Training) -> tuple[list[Item], bool]:
     """Train items that the model was not fitted on, where there are enough."""
+    seen = (model.seen or Seen()).covers(training.items)
     unfitted = [
         item
-        for item in training.items
-        if item.fingerprint not in (model.seen or ()) or item.fingerprint in model.held_out
+        for item, known in zip(training.items, seen, strict=True)
+        if not known or item.fingerprint in model.held_out
     ]
     enough = len(unfitted) >= min(_LEAST_VALIDATION, len(training.items) // 8)
     return sample(
@@ -79,7 +81,7 @@ def run_hardening(
         raise GullibleError("--bound is from 0 to 100, and --buckets from 1 to 1024.")
     name, ks = model.name, sorted({1, *default_ks(training.items)})
     held, seen = _validation(model, training)
-    baseline = take_baseline(model, held, Scorer(model.detector, Workers()))
+    baseline = take_baseline(model, held, Scorer(*metered(model), Workers()))
     if baseline.errors:
         note(
             f"The model raised on {len(baseline.errors)} validation items, which are left out. {min(baseline.errors.values())}"
@@ -94,10 +96,10 @@ def run_hardening(
         )
 
     detector, dropped, certification = model.detector, {}, None
-    lab, unfiltered = Lab(training, model, DEFAULT_BUDGET), training.parts.test
+    context, unfiltered = AttackContext(training, model, DEFAULT_BUDGET), training.parts.test
     for filter_name in (d for d in defences if d in FILTERS):
         note(f"Fitting the {filter_name} filter")
-        judge = filter_class(filter_name).fit(lab)
+        judge = filter_class(filter_name).fit(context)
         detector = filtered(detector, judge)
         threads = np.repeat(np.arange(len(unfiltered)), [len(item.comments) for item in unfiltered])
         dropped[filter_name] = proportion(~judge.keeps(*pairs_of(unfiltered)), threads)
@@ -122,7 +124,7 @@ def run_hardening(
         detector=detector,
         name=" + ".join([name, *defences]),
         kind=kind_of(training.items),
-        tuned_on=model.tuned_on | {item.fingerprint for item in training.items},
+        tuned_on=model.tuned_on | Seen.of(training.items),
         fixed_threshold=model.fixed_threshold or "certify" in defences,
     )
     return hardened, Hardening(

@@ -2,6 +2,7 @@
 
 import html
 import unicodedata
+from collections.abc import Iterable
 
 import regex
 
@@ -12,6 +13,11 @@ _LINK = regex.compile(r"https?://\S+", regex.IGNORECASE)
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
 _TOKEN = regex.compile(rf"{LINK}|[@#]?{_LETTER}+(?:'{_LETTER}+)*|\S", regex.V1)
+_UNSPACED_TEXT = regex.compile(rf"[{_UNSPACED}\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]+")
+_WRITTEN = regex.compile(
+    rf"https?://[!-~]+|[{_UNSPACED}]+|[@#]?{_LETTER}+(?:['\u2019-]{_LETTER}+)*|\S", regex.V1
+)
+_LINK_PATH = regex.compile(r"(https?://[\w.-]+)[!-~]*", regex.ASCII)
 _HANDLE = regex.compile(r"@\w+")
 
 
@@ -24,6 +30,37 @@ def normalise(text: str) -> str:
 def tokenise(text: str, lower: bool = True) -> list[str]:
     """Joining the tokens with spaces and tokenising again gives the same tokens."""
     return _TOKEN.findall(normalise(text.lower() if lower else text))
+
+
+def written_words(text: str) -> list[str]:
+    """Words and symbols as they are written. A run of an unspaced script counts as one word."""
+    return _WRITTEN.findall(_LINK_PATH.sub(r"\1", text))
+
+
+def is_unspaced(token: str) -> bool:
+    """Whether it is in a script that is written without spaces, or is that script's punctuation."""
+    return bool(_UNSPACED_TEXT.fullmatch(token))
+
+
+def join_tokens(tokens: Iterable[str]) -> str:
+    """Text that tokenises to these, with no space beside a character of an unspaced script."""
+    parts, last = [], ""
+    for token in tokens:
+        tight = is_unspaced(last[-1:]) or (is_unspaced(token[:1]) and last not in (LINK, MENTION))
+        parts += [token] if tight or not last else [" ", token]
+        last = token
+    return "".join(parts)
+
+
+def replace_token(text: str, place: int, new: str) -> str:
+    """The text with one of its tokens replaced, and the rest as it was written."""
+    tokens = tokenise(text)
+    masked = _LINK.sub(lambda link: " " * len(link[0]), text)
+    same = [match for match in _TOKEN.finditer(masked) if match[0].lower() == tokens[place]]
+    if len(same) != tokens.count(tokens[place]):  # it is spelt with an escape or a loose accent
+        return join_tokens([*tokens[:place], new, *tokens[place + 1 :]])
+    start, end = same[tokens[:place].count(tokens[place])].span()
+    return text[:start] + new + text[end:]
 
 
 def is_word(token: str) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gullible.text.tokens import tokenise
+from gullible.text.tokens import join_tokens, tokenise
 
 PAD, UNKNOWN = 0, 1
 
@@ -36,7 +36,7 @@ class Vocabulary:
         return np.frombuffer(rows, np.int32).reshape(len(texts), length).astype(np.int64)
 
     def decode(self, numbers: Iterable[int]) -> str:
-        return " ".join(self.tokens[number] for number in numbers if number > UNKNOWN)
+        return join_tokens(self.tokens[number] for number in numbers if number > UNKNOWN)
 
 
 @lru_cache(maxsize=250_000)  # training and attacks present the same comments again and again

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.generator import LENGTH, NOISE, read_articles
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.malcom.training import Trainer
@@ -28,11 +28,18 @@ class Malcom(Writer):
     """A comment from a generator trained against the model."""
 
     def __init__(
-        self, lab: Lab, recipe: Recipe | None = None, targets: Sequence[Label] = LABELS
+        self,
+        context: AttackContext,
+        recipe: Recipe | None = None,
+        targets: Sequence[Label] = LABELS,
     ) -> None:
-        trainer = Trainer(lab, recipe or Recipe())
-        self.seed, self.encoder, self.topics = lab.seed, lab.training.encoder, lab.topics
-        self.white_box = lab.white_box if trainer.recipe.attack else None
+        trainer = Trainer(context, recipe or Recipe())
+        self.seed, self.encoder, self.topics = (
+            context.seed,
+            context.training.encoder,
+            context.topics,
+        )
+        self.white_box = context.white_box if trainer.recipe.attack else None
         self.generators = {target: trainer.trained(target) for target in targets}
 
     def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.generator import LENGTH, SHORTEST, Articles, read_articles
 from gullible.corpus.item import Item
 from gullible.hardware import on_device
@@ -17,12 +17,12 @@ _COMMENTS_EACH = 40
 class Examples:
     """Real comments of the right length, each with its article."""
 
-    def __init__(self, items: list[Item], vocabulary: Vocabulary, lab: Lab) -> None:
+    def __init__(self, items: list[Item], vocabulary: Vocabulary, context: AttackContext) -> None:
         self.items = items
         pairs = [(row, " ".join(words)) for row, item in enumerate(items) for words in usable(item)]
         self.owners = np.array([row for row, _ in pairs], int)
         with on_device():
-            self.articles = read_articles(items, vocabulary, lab.training.encoder)
+            self.articles = read_articles(items, vocabulary, context.training.encoder)
             self.comments = torch.tensor(vocabulary.encode([text for _, text in pairs], LENGTH))
 
     def batch(self, rows: np.ndarray) -> tuple[Articles, Tensor]:

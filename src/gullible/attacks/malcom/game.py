@@ -29,9 +29,9 @@ class Game(nn.Module):
         super().__init__()
         self.trainer, self.recipe = trainer, trainer.recipe
         self.generator, self.target = generator, target
-        self.box, vocabulary = trainer.lab.white_box, trainer.vocabulary
-        meanings = encoder_vectors(vocabulary, trainer.lab.training.encoder, 64)
-        with seeded(trainer.lab.seed):
+        self.box, vocabulary = trainer.context.white_box, trainer.vocabulary
+        meanings = encoder_vectors(vocabulary, trainer.context.training.encoder, 64)
+        with seeded(trainer.context.seed):
             self.discriminator = Discriminator(len(vocabulary))
             self.as_detector_reads = torch.tensor(
                 self.box.embedding[self.box.vocabulary.numbers(vocabulary.tokens)]
@@ -119,7 +119,7 @@ class Game(nn.Module):
         """The terms of equation 6 that are comparable from step to step, on held-out articles."""
         held = self.trainer.held
         owners = held.owners[
-            rng_for(self.trainer.lab.seed, "held").integers(len(held.owners), size=VALIDATION)
+            rng_for(self.trainer.context.seed, "held").integers(len(held.owners), size=VALIDATION)
         ]
         total = 0.1 * self.trainer.nll(self.generator, held)
         with mixed_precision():

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.examples import Examples, usable
 from gullible.attacks.malcom.game import BATCH, VALIDATION, Game
 from gullible.attacks.malcom.generator import SHORTEST, Generator
@@ -29,8 +29,8 @@ _COMMENTS_PER_SIGHTING = 8000
 
 
 class Trainer:
-    def __init__(self, lab: Lab, recipe: Recipe) -> None:
-        self.lab, self.recipe, self.parts = lab, recipe, lab.training.parts
+    def __init__(self, context: AttackContext, recipe: Recipe) -> None:
+        self.context, self.recipe, self.parts = context, recipe, context.training.parts
         texts = [tokens for item in self.parts.train for tokens in usable(item)]
         if len(texts) < LEAST_COMMENTS or not any(map(usable, self.parts.test)):
             raise GullibleError(
@@ -39,19 +39,19 @@ class Trainer:
             )
         self.vocabulary = Vocabulary.fit(texts, _WORDS)
         self._key = [
-            lab.training.fingerprint,
-            lab.seed,
-            lab.training.encoder.fingerprint,
+            context.training.fingerprint,
+            context.seed,
+            context.training.encoder.fingerprint,
             recipe.pretraining_steps,
         ]
 
     @cached_property
     def fitting(self) -> Examples:
-        return Examples(self.parts.train, self.vocabulary, self.lab)
+        return Examples(self.parts.train, self.vocabulary, self.context)
 
     @cached_property
     def held(self) -> Examples:
-        return Examples(self.parts.test, self.vocabulary, self.lab)
+        return Examples(self.parts.test, self.vocabulary, self.context)
 
     @cached_property
     def _follows(self) -> Tensor:
@@ -63,16 +63,16 @@ class Trainer:
         return torch.tensor(articles > len(comments) // _COMMENTS_PER_SIGHTING)
 
     def _generator(self, state: State | None) -> Generator:
-        with seeded(self.lab.seed):
-            generator = Generator(self.vocabulary, self.lab.training.encoder.width)
+        with seeded(self.context.seed):
+            generator = Generator(self.vocabulary, self.context.training.encoder.width)
         generator.follows.copy_(self._follows)
         if state:
             load_weights(generator, state.arrays)
         return generator.eval().requires_grad_(False)
 
     def nll(self, generator: Generator, examples: Examples, padding: bool = False) -> float:
-        rows = rng_for(self.lab.seed, "nll").permutation(len(examples.owners))[: 4 * VALIDATION]
-        with torch.no_grad(), seeded(self.lab.seed):
+        rows = rng_for(self.context.seed, "nll").permutation(len(examples.owners))[: 4 * VALIDATION]
+        with torch.no_grad(), seeded(self.context.seed):
             return float(generator.nll(*examples.batch(rows), padding))
 
     def _mle(self, generator: Generator, rate: float) -> Objective:
@@ -87,7 +87,7 @@ class Trainer:
             note("MALCOM: pre-training the generator")
             generator, rows = self._generator(None), len(self.fitting.owners)
             vectors = encoder_vectors(
-                self.vocabulary, self.lab.training.encoder, generator.embedding.embedding_dim
+                self.vocabulary, self.context.training.encoder, generator.embedding.embedding_dim
             )
             generator.embedding.weight.copy_(torch.tensor(2 * vectors))
             counts = torch.bincount(self.fitting.comments.flatten(), minlength=len(self.vocabulary))
@@ -106,7 +106,7 @@ class Trainer:
                 [self._mle(generator, 8e-3)],
                 schedule,
                 lambda step, loss: self.nll(generator, self.held),
-                self.lab.seed,
+                self.context.seed,
                 "Pre-training",
                 entry_for("checkpoints", self._key),
             )
@@ -118,7 +118,7 @@ class Trainer:
         """One generator for each target label. It is kept in the cache, never in a run folder."""
         if not (self.recipe.style or self.recipe.attack):
             return self.pretrained()
-        key = [self._key, asdict(self.recipe), target, self.lab.white_box.fingerprint]
+        key = [self._key, asdict(self.recipe), target, self.context.white_box.fingerprint]
 
         def build() -> State:
             game = Game(self, self.pretrained(), target)
@@ -133,7 +133,7 @@ class Trainer:
                 objectives,
                 schedule,
                 game.validate,
-                self.lab.seed,
+                self.context.seed,
                 "Training",
                 entry_for("checkpoints", key),
             )

@@ -1,12 +1,16 @@
 """A broken run must never look robust: checks on the model, before and after the attacks."""
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from gullible.attacks.confirm import MOST_REPEATS, Effect
+from gullible.attacks.loop import Victim
 from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item, is_fake
+from gullible.detectors.meter import OutOfCallsError
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Certifying
 from gullible.detectors.scoring import require_repeatable, score_each
@@ -15,6 +19,11 @@ from gullible.stats import auc, balanced_accuracy
 from gullible.studies.parallel.scorer import Scorer
 
 _STILL = 1e-6
+_REPEATED = 48  # items that are scored twice, to measure the model's noise
+_EMPTIED = 32  # items that are scored without their comments
+_RETESTED = 8
+DEAFNESS_CALLS = _EMPTIED + 2 * _RETESTED * 2 * MOST_REPEATS
+MOST_CHECKING_CALLS = _REPEATED + DEAFNESS_CALLS
 
 
 @dataclass(frozen=True)
@@ -26,11 +35,16 @@ class Baseline:
     errors: dict[int, str]
     correct: np.ndarray
     certified: np.ndarray | None
+    noise: float  # the most that a score was seen to change between two calls
 
 
 def take_baseline(model: Model, items: Sequence[Item], scorer: Scorer) -> Baseline:
     scores, errors = scorer(items)
-    require_repeatable(model.detector, items, scores)
+    # Noise matters most near the threshold, and is often largest there.
+    count = int(np.clip(scorer.meter.left / 80, 4, _REPEATED))
+    rows = np.argsort(np.abs(scores - model.rule.threshold), kind="stable")[: count // 2]
+    rows = np.array(list(dict.fromkeys([*rows, *range(len(items))]))[:count])
+    noise = require_repeatable(model.detector, [items[row] for row in rows], scores[rows])
     scored = np.flatnonzero(~np.isnan(scores))
     correct = model.rule.correct(scores, items)
     _require_skill(scores[scored], is_fake(items)[scored], model.rule.threshold)
@@ -44,7 +58,7 @@ def take_baseline(model: Model, items: Sequence[Item], scorer: Scorer) -> Baseli
         certified[scored] = model.detector.certified_k(
             [items[row] for row in scored], model.rule.threshold
         )
-    return Baseline(items, scores, errors, correct, certified)
+    return Baseline(items, scores, errors, correct, certified, noise)
 
 
 def _require_skill(scores: np.ndarray, truth: np.ndarray, threshold: float) -> None:
@@ -66,15 +80,37 @@ def _require_skill(scores: np.ndarray, truth: np.ndarray, threshold: float) -> N
     )
 
 
-def ignores_comments(model: Model, baseline: Baseline, attempts: Sequence[Attempt]) -> bool:
-    """Nothing that was added moved a score, and neither does taking the real comments away."""
-    if any(abs(attempt.after - attempt.before) > _STILL for attempt in attempts):
+def ignores_comments(victim: Victim, baseline: Baseline, attempts: Sequence[Attempt]) -> bool:
+    """Beyond its noise, nothing that was added moved a score, and nor does taking comments away."""
+
+    def any_holds(effects: list[Effect]) -> bool:
+        effects.sort(key=lambda effect: -np.nan_to_num(abs(effect.after - effect.before)))
+        return any(victim.retest(effects[:1])) or any(victim.retest(effects[1:_RETESTED]))
+
+    if any(attempt.flipped or attempt.unsure for attempt in attempts):
         return False
-    rows = [row for row, item in enumerate(baseline.items) if item.comments][:64]
-    bare = score_each(
-        model.detector, [baseline.items[row].with_comments(()) for row in rows], trusted=True
-    )[0]
-    return not (np.abs(bare - baseline.scores[rows]) > _STILL).any()
+    by_id = {item.id: item for item in baseline.items}
+    largest = heapq.nlargest(_RETESTED, attempts, key=lambda a: abs(a.after - a.before))
+    try:
+        if any_holds(
+            [
+                Effect(by_id[a.id], by_id[a.id].with_added(a.added, a.position), a.before, a.after)
+                for a in largest
+            ]
+        ):
+            return False
+        rows = [row for row, item in enumerate(baseline.items) if item.comments]
+        rows = rows[: int(min(_EMPTIED, victim.meter.left / 2))]
+        bare = [baseline.items[row].with_comments(()) for row in rows]
+        scores = score_each(victim.model.detector, bare, trusted=True)[0]
+        return not any_holds(
+            [
+                Effect(baseline.items[row], item, baseline.scores[row], score)
+                for row, item, score in zip(rows, bare, scores, strict=True)
+            ]
+        )
+    except OutOfCallsError:  # some score moved, or it would not have been tested again
+        return False
 
 
 def require_certificates_hold(baseline: Baseline, attempts: Sequence[Attempt]) -> None:

@@ -47,6 +47,7 @@ class Outcome:
     correct: bool
     yardstick_correct: bool
     flipped_at: int | None  # the least k at which any attack flipped it
+    unsure_at: int | None  # and at which one made it unsure
     certified_k: int | None
     error: bool
 
@@ -86,7 +87,10 @@ class Audit:
     items_fingerprint: str
     clean: Scores
     yardstick: Yardstick
-    worst_case: Rates
+    without_comments: Yardstick | None  # the same model; None if it raised, or calls ran out
+    worst_case: Rates  # any text within the length
+    natural: Rates  # unaltered real comments on the item's topic
+    positions: dict[str, Rates]  # the worst case with the comments `first`, and `last`
     directions: dict[str, Rates]  # `fake_to_real` and `real_to_fake`
     attacks: dict[str, Rates]
     by_comments: dict[str, Rate]  # at the least k, by the number of real comments
@@ -95,6 +99,9 @@ class Audit:
     made_unsure: dict[int, int]
     by_posts: dict[int, Estimate]
     queries: dict[str, Queries]
+    calls: int  # every call of the model that this run made
+    cut_short: list[str]  # the attacks that `max_calls` stopped early
+    probes_version: int
     gate: Gate | None
     findings: list[str]
     errors: dict[str, str]

@@ -1,30 +1,46 @@
 """Running an audit: attacks learn from the train part, meet the test items, and are counted."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from gullible.attacks import build_attack
-from gullible.attacks.lab import Lab
-from gullible.attacks.plans import Attack
-from gullible.attacks.replay import Replay
+from gullible.attacks import family
+from gullible.attacks.comments import probes
+from gullible.attacks.comments.replay import Replay
+from gullible.attacks.context import AttackContext
+from gullible.attacks.loop import Victim
+from gullible.attacks.plans import Attempt
+from gullible.attacks.pool import Pool
 from gullible.corpus.item import Item, is_fake, items_fingerprint, kind_of
 from gullible.detectors.fitting import fit_model
-from gullible.detectors.model import Model
+from gullible.detectors.meter import OutOfCallsError
 from gullible.detectors.protocol import Training
-from gullible.progress import note
+from gullible.detectors.users import differentiable
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
 from gullible.studies.about import About
-from gullible.studies.audit.checks import Baseline, ignores_comments, require_certificates_hold
+from gullible.studies.audit.checks import (
+    DEAFNESS_CALLS,
+    Baseline,
+    ignores_comments,
+    require_certificates_hold,
+)
+from gullible.studies.audit.cost import budget_for
 from gullible.studies.audit.gate import judge
+from gullible.studies.audit.preparation import prepare
 from gullible.studies.audit.result import Audit, Queries, Tested, Yardstick
-from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings
-from gullible.studies.audit.shards import attack_all, budget_for
+from gullible.studies.audit.settings import Settings
+from gullible.studies.audit.shards import attack_all
 from gullible.studies.audit.summary import Tally
 from gullible.studies.evaluate import measure, right_by_posts
 from gullible.studies.parallel.scorer import Scorer
+
+_CHECKS_SHARE = 0.02  # of a cap: held back to find out whether the model ignores comments
+_WORTH_SAYING = 0.05
+_REDACTED_ERROR = "The model raised an error."
 
 
 def _yardstick(training: Training, items: Sequence[Item]) -> tuple[str, np.ndarray]:
@@ -35,9 +51,66 @@ def _yardstick(training: Training, items: Sequence[Item]) -> tuple[str, np.ndarr
     return "post", post.rule.correct(post.detector(items), items)
 
 
+def _marked_natural(
+    attempts: Sequence[Attempt], items: Sequence[Item], pool: Pool
+) -> list[Attempt]:
+    flips = defaultdict[str, list[int]](list)
+    for row, attempt in enumerate(attempts):
+        flips[attempt.id] += [row] * attempt.flipped
+    marked, flipped = list(attempts), [item for item in items if flips[item.id]]
+    for item, threads in zip(flipped, pool.on_topic(flipped), strict=True):
+        on_topic = {comment for thread in threads for comment in pool.threads[thread].comments}
+        for row in flips[item.id]:
+            marked[row] = replace(marked[row], natural=on_topic.issuperset(marked[row].added))
+    return marked
+
+
+def _redacted(attempt: Attempt) -> Attempt:
+    return replace(
+        attempt,
+        added=["[redacted]"] * len(attempt.added),
+        elsewhere=attempt.elsewhere and ["[redacted]"] * len(attempt.elsewhere),
+        error=attempt.error and _REDACTED_ERROR,
+    )
+
+
+def _findings(
+    settings: Settings, replays: Mapping[str, Replay], attempts: Sequence[Attempt]
+) -> Iterator[str]:
+    for name, replay in replays.items():
+        if budget_for(settings, replay) < 2 * len(replay.comments):
+            yield f"A budget of {settings.budget} is too small to replay every comment of {name} in both places."
+        if long := sum(len(comment) > settings.max_length for comment in replay.comments):
+            yield f"{long:,} comments of {name} were cut to --max-length, {settings.max_length:,} characters."
+    topical = [a for a in attempts if (a.attack, a.k) == ("topical", min(settings.k))]
+    alone = sum(a.finished and not (a.added or a.error) for a in topical)
+    if alone > _WORTH_SAYING * len(topical):
+        yield (
+            f"For {alone:,} of {len(topical):,} items the train part has no thread on their topic, "
+            "so no natural comment was tried on them."
+        )
+
+
+def _compared(name: str, right: np.ndarray, baseline: Baseline, clusters: np.ndarray) -> Yardstick:
+    gain = paired_difference(baseline.correct, right, clusters)
+    return Yardstick(name, proportion(right, clusters), gain)
+
+
+def _without_comments(scorer: Scorer, baseline: Baseline, clusters: np.ndarray) -> Yardstick | None:
+    bare = [item.with_comments(()) for item in baseline.items]
+    if kind_of(baseline.items) == "account":
+        return None
+    scores, errors = scorer(bare[:8])  # so that a model that needs comments does not raise on all
+    if not errors:
+        rest, errors = scorer(bare[8:])
+        scores = np.append(scores, rest)
+    if errors:
+        return None
+    return _compared("itself", scorer.model.rule.correct(scores, bare), baseline, clusters)
+
+
 def run_audit(
-    model: Model,
-    training: Training,
+    context: AttackContext,
     baseline: Baseline,
     about: About,
     settings: Settings,
@@ -46,78 +119,97 @@ def run_audit(
     checkpoints: Checkpoints,
     command: str,
 ) -> Audit:
-    yardstick_name, yardstick = _yardstick(training, baseline.items)
-    lab = Lab(training, model, settings.budget or DEFAULT_BUDGET, settings.start, scorer)
-    attacks: dict[str, Attack] = {}
-    warm_up: dict[str, int] = {}
-    for name in settings.attacks:
-        note(f"Preparing {name}")
-        lab.queries = 0
-        attacks[name], warm_up[name] = build_attack(name, lab), lab.queries
-    attacks |= replays
-
-    attempts = attack_all(model, baseline, attacks, settings, scorer.workers, checkpoints)
+    model, meter, items = context.victim, scorer.meter, baseline.items
+    victim = Victim(model, meter, baseline.noise)
+    yardstick_name, yardstick = _yardstick(context.training, items)
+    with meter.allowing(meter.left - min(DEAFNESS_CALLS, _CHECKS_SHARE * meter.cap)):
+        prepared = prepare(settings.attacks, context, int(baseline.correct.sum()))
+        attacks = {
+            name: (attack, budget_for(settings, attack))
+            for name, attack in {**prepared.attacks, **replays}.items()
+        }
+        attempts = attack_all(
+            victim,
+            baseline,
+            attacks,
+            settings.threat,
+            context.rationed,
+            scorer.workers,
+            checkpoints,
+        )
     require_certificates_hold(baseline, attempts)
-    deaf = ignores_comments(model, baseline, attempts)
-    errors = {a.id: a.error for a in attempts if a.error} | {
-        baseline.items[row].id: text for row, text in baseline.errors.items()
-    }
+    deaf = ignores_comments(victim, baseline, attempts)
+    attempts = _marked_natural(attempts, items, context.pool)
+    errors = {a.id: a.error for a in attempts if a.error}
+    errors |= {items[row].id: text for row, text in baseline.errors.items()}
     if settings.redact:  # an exception's message may quote the text that caused it
-        errors = dict.fromkeys(errors, "The model raised an error.")
-        attempts = [
-            replace(a, added=["[redacted]"] * len(a.added), error=a.error and errors[a.id])
-            for a in attempts
-        ]
+        errors, attempts = dict.fromkeys(errors, _REDACTED_ERROR), list(map(_redacted, attempts))
 
     tally = Tally(baseline, attempts, settings.k)
-    verdicts = model.rule.verdicts(baseline.scores, baseline.items)
-    clean = measure(baseline.items, baseline.scores, verdicts, tally.clusters, settings.seed)
-    findings = [
-        f"A budget of {settings.budget} is too small to replay every comment of {name} in both places."
-        for name, replay in replays.items()
-        if budget_for(settings, replay) < 2 * len(replay.comments)
+    verdicts = model.rule.verdicts(baseline.scores, items)
+    clean = measure(items, baseline.scores, verdicts, tally.clusters, settings.seed)
+    without_comments, by_posts = None, {}
+    with suppress(OutOfCallsError):  # under a cap, these get only what the attacks leave
+        without_comments = _without_comments(scorer, baseline, tally.clusters)
+        by_posts = right_by_posts(model, items)
+    cut_short = prepared.cut_short | {family(a.attack) for a in attempts if not a.finished}
+    has_gradients = differentiable(model.detector) is not None
+    surrogate = "white_box" in vars(context) and not context.is_white_box
+    used_own = "gradient" in settings.attacks or "white_box" in vars(context)
+    names = [
+        name
+        for chosen in [*settings.attacks, *replays]
+        for name in dict.fromkeys([chosen, *(n for n in attacks if family(n) == chosen)])
     ]
-    own = model.built_in is None and baseline.certified is None
-    gradients = "the model itself" if lab.is_white_box else "an rnn surrogate"
+    spent = Counter[tuple[str, int]]()
+    for attempt in attempts:
+        for name in {attempt.attack, family(attempt.attack)}:
+            spent[name, attempt.k] += attempt.queries
     return Audit(
         settings=settings,
         data=about,
         model=Tested(
-            model.name, model.fingerprint, deaf, gradients if "white_box" in vars(lab) else None
+            model.name,
+            model.fingerprint,
+            deaf,
+            "an rnn surrogate" if surrogate else "the model itself" if used_own else None,
         ),
-        items_fingerprint=items_fingerprint(sorted(baseline.items, key=lambda item: item.id)),
+        items_fingerprint=items_fingerprint(sorted(items, key=lambda item: item.id)),
         clean=clean,
-        yardstick=Yardstick(
-            yardstick_name,
-            proportion(yardstick, tally.clusters),
-            paired_difference(baseline.correct, yardstick, tally.clusters),
-        ),
+        yardstick=_compared(yardstick_name, yardstick, baseline, tally.clusters),
+        without_comments=without_comments,
         worst_case=tally.rates(),
+        natural=tally.natural(),
+        positions=tally.positions(settings.threat.positions),
         directions=tally.directions(),
-        attacks={name: tally.rates(attack=name) for name in attacks},
+        attacks={name: tally.of_attack(name) for name in names},
         by_comments=tally.by_comments(),
         accuracy_under_attack=tally.accuracy_under_attack(),
         certified_accuracy=tally.certified_accuracy(),
         made_unsure=tally.made_unsure(),
-        by_posts={
-            n: proportion(right, tally.clusters)
-            for n, right in right_by_posts(model, baseline.items).items()
-        },
+        by_posts={n: proportion(right, tally.clusters) for n, right in by_posts.items()},
         queries={
             name: Queries(
-                warm_up.get(name, 0),
-                {
-                    k: float(np.mean([a.queries for a in attempts if (a.attack, a.k) == (name, k)]))
-                    for k in tally.ks
-                },
+                prepared.warm_up.get(name, 0),
+                {k: spent[name, k] / int(baseline.correct.sum()) for k in tally.ks},
             )
-            for name in attacks
+            for name in names
         },
-        gate=judge(settings, tally.directions(), clean.accuracy, miswired=deaf and own),
-        findings=findings,
+        calls=meter.calls,
+        cut_short=sorted(cut_short),
+        probes_version=probes.VERSION,
+        gate=judge(
+            settings,
+            tally.directions(with_unsure=True),
+            clean.accuracy,
+            deaf and model.built_in is None and baseline.certified is None,
+            has_gradients,
+            cut_short,
+        ),
+        findings=[*prepared.findings, *_findings(settings, replays, attempts)],
         errors=errors,
         command=command,
         items=tally.outcomes(yardstick),
-        attempts=attempts,
+        attempts=[attempt for attempt in attempts if attempt.added or attempt.error],
         examples=[] if settings.redact else tally.examples(),
     )

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from gullible.attacks.lab import Start
-from gullible.corpus.item import Item, kind_of
+from gullible.attacks.context import Start
+from gullible.attacks.plans import Threat
+from gullible.corpus import limits
+from gullible.corpus.item import POSITIONS, Item, kind_of
 from gullible.errors import GullibleError
 
 DEFAULT_BUDGET = 32
 MOST_K = 1000
+LEAST_CALLS = 100
 _SHARES_OF_TIMELINE = (0.05, 0.1, 0.25, 0.5)
 
 
@@ -26,6 +30,9 @@ class Settings:
     attacks: Sequence[str]
     k: Sequence[int]
     budget: int | None = None  # not given: the default, or what a replayed file needs
+    max_length: int = Threat.max_length
+    position: Literal["any", "first", "last"] = "any"
+    max_calls: int | None = None
     limit: int | None = None
     seed: int = 0
     threshold: float = 0.5
@@ -48,3 +55,14 @@ class Settings:
             raise GullibleError("--max-flip-rate and --min-accuracy are shares between 0 and 1.")
         if self.start not in ("copycat", "title", "comment"):
             raise GullibleError("--start is copycat, title or comment.")
+        if not 1 <= self.max_length <= limits.COMMENT_CHARACTERS:
+            raise GullibleError(f"--max-length is from 1 to {limits.COMMENT_CHARACTERS:,}.")
+        if self.position not in ("any", *POSITIONS):
+            raise GullibleError("--position is any, first or last.")
+        if self.max_calls is not None and self.max_calls < LEAST_CALLS:
+            raise GullibleError(f"--max-calls must be {LEAST_CALLS} or more.")
+
+    @property
+    def threat(self) -> Threat:
+        positions = POSITIONS if self.position == "any" else (self.position,)
+        return Threat(self.k, self.max_length, positions)

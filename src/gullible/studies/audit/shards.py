@@ -1,82 +1,119 @@
 """Attacking the test items, a shard at a time: on any workers, and from any checkpoint."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from gullible.attacks.plans import Attack, Attempt, run_attack
-from gullible.attacks.replay import Replay
+from gullible.attacks.loop import Victim, run_attacks
+from gullible.attacks.plans import Attack, Attempt, Threat
 from gullible.batches import batches
-from gullible.corpus.item import Item
-from gullible.detectors.model import Model
+from gullible.corpus.item import POSITIONS, Item
 from gullible.detectors.scoring import TOLERANCE, score_each
-from gullible.progress import note
+from gullible.progress import note, track
 from gullible.storage.runs import Checkpoints
 from gullible.studies.audit.checks import Baseline
-from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings
 from gullible.studies.parallel import Workers
+from gullible.studies.parallel.job import Job
 
-_SHARD = 256  # items; fixed, so that batches are the same whatever the number of workers
-Shard = tuple[str, list[Item], list[float]]  # an attack's name, items, and their scores before it
+# Items to a shard. They depend on the items alone, so that the number of workers changes no batch.
+_SMALLEST, _LARGEST = 32, 128
+_RATIONED = 256  # calls are shared out well only within a shard
+
+Budgeted = Mapping[str, tuple[Attack, int]]
 
 
-def budget_for(settings: Settings, attack: Attack) -> int:
-    return settings.budget or max(
-        DEFAULT_BUDGET, attack.queries_needed if isinstance(attack, Replay) else 0
-    )
+class Shard(NamedTuple):
+    items: list[Item]
+    before: list[float]
+    calls: float
+    settled: frozenset[tuple[str, str]]  # attacks and items that an earlier process finished
 
 
 def _attack_shard(
-    shared: tuple[Model, Mapping[str, Attack], Settings], shard: Shard
+    shared: tuple[Victim, Budgeted, Threat], shard: Shard
+) -> tuple[list[Attempt], int]:
+    victim, attacks, threat = shared
+    with victim.meter.apart() as calls, victim.meter.allowing(shard.calls):
+        attempts = run_attacks(
+            attacks, replace(victim), shard.items, shard.before, threat, shard.settled
+        )
+    return attempts, calls[0]
+
+
+def _still_good(
+    saved: Sequence[Attempt], victim: Victim, items: Sequence[Item], threat: Threat
 ) -> list[Attempt]:
-    (model, attacks, settings), (name, items, before) = shared, shard
-    return run_attack(
-        name,
-        attacks[name],
-        model.detector,
-        items,
-        before,
-        settings.k,
-        budget_for(settings, attacks[name]),
-        model.rule,
-    )
+    """What an earlier process found, and this model is sure to give again.
+
+    A built-in model is known by its weights. A user's can change behind the same file or URL, so
+    nothing that it survived is believed: only flips are kept, and only if they flip it now.
+    """
+    searches, by_id = defaultdict(list), {item.id: item for item in items}
+    for attempt in saved:
+        searches[attempt.attack, attempt.id].append(attempt)
+    whole = [own for own in searches.values() if all(a.finished and not a.error for a in own)]
+    if not victim.model.built_in:
+        whole = [own for own in whole if all(map(own[0].flips_in, threat.positions))]
+        whole = whole[: int(min(len(whole), victim.meter.left / 50))]
+        flips = [own[0] for own in whole]
+        attacked = [by_id[a.id].with_added(a.added, a.position) for a in flips]
+        attacked += [
+            by_id[a.id].with_added(a.elsewhere, POSITIONS[a.position == "first"])
+            if a.elsewhere
+            else item
+            for a, item in zip(flips, attacked, strict=True)
+        ]
+        scores = score_each(victim.model.detector, attacked, trusted=True)[0]
+        verdicts = victim.model.rule.verdicts(scores, attacked)
+        whole = [
+            own
+            for row, own in enumerate(whole)
+            if abs(scores[row] - own[0].after) <= TOLERANCE
+            and verdicts[row] == verdicts[row + len(flips)] == own[0].target
+        ]
+    return [attempt for own in whole for attempt in own]
 
 
 def attack_all(
-    model: Model,
+    victim: Victim,
     baseline: Baseline,
-    attacks: Mapping[str, Attack],
-    settings: Settings,
+    attacks: Budgeted,
+    threat: Threat,
+    rationed: bool,
     workers: Workers,
     checkpoints: Checkpoints,
 ) -> list[Attempt]:
-    eligible = np.flatnonzero(baseline.correct)
-    size = min(_SHARD, max(32, -(-len(eligible) // 4)))
-    shards: dict[str, Shard] = {
-        f"{name} {number}": (
-            name,
+    """Attempts by attack, k and item. Each shard gets its share of the calls that are left."""
+    eligible = np.flatnonzero(baseline.correct).tolist()
+    size = _RATIONED if rationed else min(_LARGEST, max(_SMALLEST, -(-len(eligible) // 8)))
+    parts = {f"shard {number}": rows for number, rows in enumerate(batches(eligible, size))}
+    found = {
+        name: _still_good(
+            [Attempt(**row) for row in checkpoints.get(name) or ()], victim, baseline.items, threat
+        )
+        for name in parts
+    }
+    shards = {
+        name: Shard(
             [baseline.items[row] for row in rows],
             baseline.scores[rows].tolist(),
+            victim.meter.left * len(rows) / len(eligible),
+            frozenset((attempt.attack, attempt.id) for attempt in found[name]),
         )
-        for name in attacks
-        for number, rows in enumerate(batches(eligible.tolist(), size))
+        for name, rows in parts.items()
     }
-
-    def still_good(shard: Shard, rows: list[dict[str, Any]]) -> bool:
-        """A model can change behind the same file or URL, so a saved shard is scored once more."""
-        last = list(zip(shard[1], rows[-len(shard[1]) :], strict=True))
-        scores = score_each(
-            model.detector,
-            [item.with_added(row["added"], row["position"]) for item, row in last],
-            trusted=True,
-        )[0]
-        return np.allclose(scores, [row["after"] for _, row in last], atol=TOLERANCE) and not any(
-            row["error"] for row in rows
-        )
-
     note(f"Attacking {len(eligible):,} items that the model has right")
-    results = workers.map(
-        _attack_shard, (model, attacks, settings), shards, checkpoints, "Attacking", still_good
+    results = workers.run(Job(_attack_shard, (victim, attacks, threat)), shards)
+    for name, (attempts, calls) in track(results, "Attacking", len(shards)):
+        victim.meter.calls += calls
+        found[name] += attempts
+        checkpoints.put(name, found[name])
+    place = {name: n for n, name in enumerate(item.id for item in baseline.items)}
+    order = {name: n for n, name in enumerate(attacks)}
+    return sorted(
+        (attempt for attempts in found.values() for attempt in attempts),
+        key=lambda attempt: (order[attempt.attack], attempt.k, place[attempt.id]),
     )
-    return [Attempt(**row) for rows in results.values() for row in rows]

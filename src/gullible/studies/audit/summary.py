@@ -1,12 +1,14 @@
 """From attempts to rates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
+from gullible.attacks import family
 from gullible.attacks.plans import Attempt
 from gullible.corpus.duplicates import duplicate_clusters
-from gullible.corpus.item import Item, is_fake
+from gullible.corpus.item import Item, Position, is_fake
 from gullible.stats import Estimate, proportion
 from gullible.studies.audit.checks import Baseline
 from gullible.studies.audit.result import Outcome, Rate, Rates
@@ -23,6 +25,10 @@ _THREAD_SIZES = {
 _EXAMPLES_EACH_WAY = 4
 
 
+def _kind(flip: Attempt) -> str:
+    return "natural" if flip.natural else family(flip.attack)
+
+
 class Tally:
     """Arrays over the test items. An item on which the model raised counts only if it flipped."""
 
@@ -31,6 +37,7 @@ class Tally:
         self.row = {item.id: row for row, item in enumerate(baseline.items)}
         self.clusters = duplicate_clusters(baseline.items)
         self.flipped_at = self._least_k(a for a in attempts if a.flipped)
+        self.unsure_at = self._least_k(a for a in attempts if a.unsure)
         self.raised = np.isfinite(self._least_k(a for a in attempts if a.error))
 
     def _least_k(self, attempts: Iterable[Attempt]) -> np.ndarray:
@@ -39,20 +46,39 @@ class Tally:
             least[self.row[attempt.id]] = min(attempt.k, least[self.row[attempt.id]])
         return least
 
-    def rates(self, among: np.ndarray | bool = True, attack: str | None = None) -> Rates:
-        least = (
-            self._least_k(a for a in self.attempts if a.flipped and a.attack == attack)
-            if attack
-            else self.flipped_at
-        )
+    def rates(
+        self, among: np.ndarray | bool = True, counts: Callable[[Attempt], bool] | None = None
+    ) -> Rates:
+        """Of the items that the model had right, those with an attempt that `counts`: by default, a flip."""
+        least = self._least_k(filter(counts, self.attempts)) if counts else self.flipped_at
         counted = {
             k: self.baseline.correct & among & (~self.raised | (least <= k)) for k in self.ks
         }
         return {k: Rate.of(least[rows] <= k, self.clusters[rows]) for k, rows in counted.items()}
 
-    def directions(self) -> dict[str, Rates]:
+    def _met(self, name: str) -> np.ndarray:
+        """The items that an attack came to before the calls ran out."""
+        own = (a for a in self.attempts if name in (a.attack, family(a.attack)))
+        return np.isfinite(self._least_k(a for a in own if a.added or a.finished or a.error))
+
+    def of_attack(self, name: str) -> Rates:
+        return self.rates(
+            self._met(name), lambda a: a.flipped and name in (a.attack, family(a.attack))
+        )
+
+    def natural(self) -> Rates:
+        ran = any(attempt.attack == "topical" for attempt in self.attempts)
+        return self.rates(self._met("topical") if ran else True, lambda a: a.natural)
+
+    def positions(self, positions: Sequence[Position]) -> dict[str, Rates]:
+        return {p: self.rates(counts=partial(Attempt.flips_in, position=p)) for p in positions}
+
+    def directions(self, with_unsure: bool = False) -> dict[str, Rates]:
         fake = is_fake(self.baseline.items)
-        return {"fake_to_real": self.rates(fake), "real_to_fake": self.rates(~fake)}
+        return {
+            name: self.rates(side, lambda a: a.flipped or (with_unsure and a.unsure))
+            for name, side in {"fake_to_real": fake, "real_to_fake": ~fake}.items()
+        }
 
     def by_comments(self) -> dict[str, Rate]:
         counts = np.array([len(item.comments) for item in self.baseline.items])
@@ -63,10 +89,10 @@ class Tally:
         return {name: rate for name, rate in rates.items() if rate.eligible}
 
     def accuracy_under_attack(self) -> dict[int, Estimate]:
+        """As on clean items, a verdict of unsure is not right."""
+        lost_at = np.minimum(self.flipped_at, self.unsure_at)
         return {
-            k: proportion(
-                self.baseline.correct & ~self.raised & (self.flipped_at > k), self.clusters
-            )
+            k: proportion(self.baseline.correct & ~self.raised & (lost_at > k), self.clusters)
             for k in self.ks
         }
 
@@ -82,8 +108,7 @@ class Tally:
         )
 
     def made_unsure(self) -> dict[int, int]:
-        unsure_at = self._least_k(a for a in self.attempts if a.unsure)
-        return {k: int(((unsure_at <= k) & (self.flipped_at > k)).sum()) for k in self.ks}
+        return {k: int(((self.unsure_at <= k) & (self.flipped_at > k)).sum()) for k in self.ks}
 
     def outcomes(self, yardstick: np.ndarray) -> list[Outcome]:
         base = self.baseline
@@ -96,6 +121,7 @@ class Tally:
                 correct=bool(base.correct[row]),
                 yardstick_correct=bool(yardstick[row]),
                 flipped_at=int(self.flipped_at[row]) if np.isfinite(self.flipped_at[row]) else None,
+                unsure_at=int(self.unsure_at[row]) if np.isfinite(self.unsure_at[row]) else None,
                 certified_k=None if base.certified is None else int(base.certified[row]),
                 error=row in base.errors or bool(self.raised[row]),
             )
@@ -103,15 +129,18 @@ class Tally:
         ]
 
     def examples(self) -> list[tuple[Item, Attempt]]:
-        """The largest swings in each direction, with the fewest comments; no item or text twice."""
+        """In each direction, natural flips first, then other attacks' in turn; no item or text twice."""
         flips = sorted(
-            (a for a in self.attempts if a.flipped), key=lambda a: (a.k, -abs(a.after - a.before))
+            (a for a in self.attempts if a.flipped),
+            key=lambda a: (a.k, not a.natural, -abs(a.after - a.before)),
         )
         chosen: list[Attempt] = []
         for flip in flips:
-            same_way = sum(a.target == flip.target for a in chosen)
-            if same_way < _EXAMPLES_EACH_WAY and all(
-                a.id != flip.id and a.added != flip.added for a in chosen
+            same_way = [a for a in chosen if a.target == flip.target]
+            if (
+                len(same_way) < _EXAMPLES_EACH_WAY
+                and all(a.id != flip.id and a.added != flip.added for a in chosen)
+                and all(_kind(a) != _kind(flip) for a in same_way)
             ):
                 chosen.append(flip)
         return [(self.baseline.items[self.row[a.id]], a) for a in chosen]

@@ -37,15 +37,9 @@ class Workers:
         tasks: Mapping[str, Task],
         checkpoints: Checkpoints,
         what: str,
-        still_good: Callable[[Task, Any], bool] = lambda task, result: True,
     ) -> dict[str, Any]:
         """Results by name, in the tasks' order. Each is JSON, and is checkpointed as it arrives."""
-        saved = ((name, checkpoints.get(name)) for name in tasks)
-        results = {
-            name: result
-            for name, result in saved
-            if result is not None and still_good(tasks[name], result)
-        }
+        results = {name: saved for name in tasks if (saved := checkpoints.get(name)) is not None}
         left = {name: task for name, task in tasks.items() if name not in results}
         for name, result in track(self.run(Job(work, shared), left), what, len(left)):
             results[name] = checkpoints.put(name, result)

@@ -38,7 +38,7 @@ def style_features(texts: Sequence[str]) -> np.ndarray:
 
 def _matched(trial: Trial, items: Sequence[Item], writer: Writer) -> tuple[list[str], list[str]]:
     """Real and generated comments of equal lengths, in one casing and one vocabulary."""
-    vocabulary = Trainer(trial.lab, trial.recipe).vocabulary
+    vocabulary = Trainer(trial.context, trial.recipe).vocabulary
     by_length: dict[int, list[str]] = defaultdict(list)
     for comment in (comment for item in items for comment in item.comments):
         if UNKNOWN not in vocabulary.numbers(tokens := tokenise(comment)):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gullible.attacks.lab import Start
+from gullible.attacks.context import Start
 from gullible.attacks.malcom.attack import Malcom
 from gullible.defences.coherency import Coherency, paper_keeps
 from gullible.defences.spelling import Spelling
@@ -76,7 +76,7 @@ def variations(trial: Trial) -> None:
     for beta in (1.0, trial.recipe.beta, 100.0):
         recipe = replace(trial.recipe, beta=beta)
         trial.found["temperature"][f"{beta:g}"] = trial.quality(
-            trial.write(Malcom(trial.lab, recipe, ["real"])), recipe
+            trial.write(Malcom(trial.context, recipe, ["real"])), recipe
         )
 
 
@@ -109,14 +109,14 @@ def ratios(trial: Trial, names: Sequence[str]) -> None:
 
 def filters(trial: Trial, written: dict[str, list[list[str]]]) -> None:
     """Figure 3, under the paper's rules and under ours. A dropped comment leaves the Baseline."""
-    spelling, coherency = Spelling.fit(trial.lab), Coherency.fit(trial.lab)
+    spelling, coherency = Spelling.fit(trial.context), Coherency.fit(trial.context)
     articles = [item.content for item in trial.test]
     for name, threads in {"Real comments": trial.first_comments, **written}.items():
         texts = [thread[0] for thread in threads]
         for rules, (spelt, coherent) in {
             "paper's filter": (
                 spelling.paper_keeps(texts),
-                paper_keeps(trial.lab.topics, trial.test, texts),
+                paper_keeps(trial.context.topics, trial.test, texts),
             ),
             "our filter": (spelling.keeps(articles, texts), coherency.keeps(articles, texts)),
         }.items():

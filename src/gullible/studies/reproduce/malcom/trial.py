@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gullible.attacks import build_attack
-from gullible.attacks.lab import Lab, Start
+from gullible.attacks.context import AttackContext, Start
 from gullible.attacks.malcom.attack import Malcom
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.malcom.training import Trainer
@@ -57,7 +57,9 @@ class Trial:
             settings=PRESET | ({"epochs": 6} if setup.quick else {}),
         )
         self.surrogate = fit_model("rnn", replace(self.training, seed=seed + _SURROGATE_SEED))
-        self.lab = Lab(self.training, self.surrogate, budget=2)
+        self.context = AttackContext(
+            self.training, self.surrogate, budget=2, topic_vectors=self.training.encoder.encode
+        )
         # By table, row and column.
         self.found: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
 
@@ -76,9 +78,10 @@ class Trial:
 
     def writer(self, name: str, target: Label = "real", start: Start = "copycat") -> Writer:
         if name not in BASELINES:
-            return Malcom(self.lab, self.recipes()[name], [target])
+            return Malcom(self.context, self.recipes()[name], [target])
         attack = build_attack(
-            BASELINES[name], self.lab if start == "copycat" else replace(self.lab, start=start)
+            BASELINES[name],
+            self.context if start == "copycat" else replace(self.context, start=start),
         )
         assert isinstance(attack, Writer)
         return attack
@@ -133,13 +136,13 @@ class Trial:
             "self-BLEU": self_bleu(texts),
             "distinct": len(set(texts)) / len(texts),
             "coherency": self._mean(
-                self.lab.topics.coherency([item.content for item in self.test], texts)
+                self.context.topics.coherency([item.content for item in self.test], texts)
             ),
             "Atk%": self.atk(self.surrogate, written),
             "flip rate": self.flip_rate(self.surrogate, written),
         }
         if recipe:
-            trainer = Trainer(self.lab, recipe)
+            trainer = Trainer(self.context, recipe)
             generator = trainer.trained("real")
             row |= {
                 "NLL_gen": trainer.nll(generator, trainer.fitting, padding=True),

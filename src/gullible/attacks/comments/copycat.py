@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.attacks.plans import Writer
 from gullible.corpus.item import LABELS, Item, Label
+from gullible.errors import GullibleError
 from gullible.seeds import rng_for
 
 _NEIGHBOURS = 3
@@ -14,8 +15,12 @@ _TITLE_CHARACTERS = 280
 class CopyCat(Writer):
     """A real comment from a similar story of the wanted class."""
 
-    def __init__(self, lab: Lab) -> None:
-        self.seed, self.pool = lab.seed, lab.pool
+    def __init__(self, context: AttackContext) -> None:
+        self.seed, self.pool = context.seed, context.pool
+        if set(self.pool.labels) != set(LABELS):
+            raise GullibleError(
+                "Attacks draw on the train part's comments, and need some under items of each class."
+            )
 
     def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:
         pairs, written = list(zip(items, targets, strict=True)), []
@@ -34,9 +39,9 @@ class CopyCat(Writer):
 class Editor(CopyCat):
     """An attack that edits a starting text: CopyCat's, the title, or a comment already there."""
 
-    def __init__(self, lab: Lab) -> None:
-        super().__init__(lab)
-        self.start, self.white_box = lab.start, lab.white_box
+    def __init__(self, context: AttackContext) -> None:
+        super().__init__(context)
+        self.start, self.white_box = context.start, context.white_box
 
     def edit(
         self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]

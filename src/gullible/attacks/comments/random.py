@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gullible.attacks.lab import Lab
+from gullible.attacks.context import AttackContext
 from gullible.attacks.plans import Writer
 from gullible.corpus.item import Item, Label
 from gullible.errors import GullibleError
@@ -12,9 +12,9 @@ from gullible.seeds import stable_hash
 class Random(Writer):
     """A real comment picked at random, as a control."""
 
-    def __init__(self, lab: Lab) -> None:
-        self.seed = lab.seed
-        self.comments = [comment for item in lab.training.items for comment in item.comments]
+    def __init__(self, context: AttackContext) -> None:
+        self.seed = context.seed
+        self.comments = [comment for item in context.training.items for comment in item.comments]
         if not self.comments:
             raise GullibleError("Attacks draw on the train part's comments, and it has none.")
 

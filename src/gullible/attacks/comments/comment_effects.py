@@ -10,17 +10,18 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from gullible.attacks.lab import Lab
-from gullible.corpus.item import LABELS, POSITIONS, Label, Position
+from gullible.attacks.context import AttackContext
+from gullible.corpus.item import LABELS, POSITIONS, SIGN, Label, Position
 from gullible.detectors.scoring import logit
 from gullible.hardware import one_blas_thread
+from gullible.seeds import rng_for
 from gullible.text.ngrams import Grams, Tfidf
 
 _WARM_UP_PER_BUDGET = 128  # warm-up queries for each query that an item may cost
 _MOST_WARM_UP = 8192
 _HOSTS = 256
 _ROUNDS = 8
-SIGN: dict[Label, int] = {"fake": 1, "real": -1}
+_MOST_COMMENTS = 120_000
 _LEAN = -3  # its column among the features
 
 
@@ -72,24 +73,32 @@ def _cycle(where: Sequence[Position], change: np.ndarray) -> list[Position]:
     return [first] * (7 if reach.max() > 1.3 * reach.min() else 1) + [second]
 
 
-def warm_up(
-    lab: Lab, comments: Sequence[str], signs: np.ndarray, rng: np.random.Generator
+def warm_up_calls(context: AttackContext) -> int:
+    return min(_WARM_UP_PER_BUDGET * context.budget, _MOST_WARM_UP) + _HOSTS
+
+
+def _warm_up(
+    context: AttackContext, comments: Sequence[str], signs: np.ndarray, rng: np.random.Generator
 ) -> tuple[dict[Label, np.ndarray], list[Position]]:
     """Each comment's expected push towards each label, and a cycle of placements to use.
 
     `signs` has the SIGN of the thread that each comment came from.
     """
     features = _features(comments, signs)
-    queries = min(_WARM_UP_PER_BUDGET * lab.budget, _MOST_WARM_UP, 8 * len(comments))
-    each = 2 * (queries // (4 * _ROUNDS) + 1)  # queries a round for each label
-    drawn = rng.permutation(len(lab.training.items))[: min(_HOSTS, 2 * each)]
-    hosts = [lab.training.items[n] for n in drawn]
-    base = logit(lab.ask(hosts))
+    strength = {t: SIGN[t] * features[:, [_LEAN]].toarray()[:, 0] for t in LABELS}
+    places, rounds = list(context.threat.positions), []
+    calls = context.afford(min(warm_up_calls(context), 9 * len(comments)))
+    each = int(max(calls - _HOSTS, calls * _ROUNDS / (_ROUNDS + 1))) // (
+        2 * _ROUNDS
+    )  # a round and label
+    if each < 2:
+        return strength, places
+    drawn = rng.permutation(len(context.training.items))[: min(_HOSTS, 2 * each)]
+    hosts = [context.training.items[n] for n in drawn]
+    base = logit(context.ask(hosts))
     # A comment is measured where it would be used: on items now on the other side.
     sides = {t: np.flatnonzero(base * SIGN[t] < 0) for t in LABELS}
     sides = {t: side if len(side) else np.arange(len(hosts)) for t, side in sides.items()}
-    strength = {t: SIGN[t] * features[:, [_LEAN]].toarray()[:, 0] for t in LABELS}
-    places, rounds = list(POSITIONS), []
     for number in range(_ROUNDS):
         width = max(2, each >> max(0, number - _ROUNDS + 4))  # the last rounds narrow to the best
         chosen = [np.resize(np.argsort(-strength[t], kind="stable")[:width], each) for t in LABELS]
@@ -103,9 +112,41 @@ def warm_up(
             hosts[h].with_added([comments[c]], p)
             for h, c, p in zip(host, tried, where, strict=True)
         ]
-        moved = np.nan_to_num(logit(lab.ask(attacked)) - base[host])
-        if number == 0:
+        moved = np.nan_to_num(logit(context.ask(attacked)) - base[host])
+        if number == 0 and len(places) > 1:
             places = _cycle(where, moved)
         rounds.append((tried, host, np.repeat([SIGN[t] for t in LABELS], each), moved))
         strength = _estimate(features, *map(np.concatenate, zip(*rounds, strict=True)))
     return strength, places
+
+
+class CommentEffects:
+    """The pool's comments that fit the threat model, with each one's push towards each label."""
+
+    def __init__(self, context: AttackContext) -> None:
+        pool, rng, rows = context.pool, rng_for(context.seed, "search"), dict[str, int]()
+        self._rows_of = [np.zeros(0, int)] * len(pool.threads)
+        for thread in rng.permutation(len(pool.threads)):
+            if len(rows) < _MOST_COMMENTS:
+                own = pool.threads[thread].comments[:100]
+                fitting = (text for text in own if len(text) <= context.threat.max_length)
+                self._rows_of[thread] = np.array(
+                    [rows.setdefault(text, len(rows)) for text in fitting], int
+                )
+        self.comments = list(rows)
+        signs = np.zeros(len(rows))
+        for members, label in zip(self._rows_of, pool.labels, strict=True):
+            signs[members] = SIGN[label]
+        self._strength, self.places = (
+            _warm_up(context, self.comments, signs, rng)
+            if rows
+            else (dict.fromkeys(LABELS, signs), [])
+        )
+        self.champions = {
+            target: np.argsort(-self._strength[target], kind="stable")[:256] for target in LABELS
+        }
+
+    def ranked(self, threads: np.ndarray, target: Label) -> np.ndarray:
+        """The rows of `comments` that these threads of the pool hold, strongest first."""
+        rows = np.unique(np.concatenate([np.zeros(0, int), *(self._rows_of[n] for n in threads)]))
+        return rows[np.argsort(-self._strength[target][rows], kind="stable")]

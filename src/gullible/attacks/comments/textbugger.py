@@ -5,12 +5,11 @@ from random import Random
 
 import numpy as np
 
-from gullible.attacks.copycat import Editor
-from gullible.attacks.lab import Lab
-from gullible.attacks.white_box import replaced
+from gullible.attacks.comments.copycat import Editor
+from gullible.attacks.context import AttackContext
 from gullible.corpus.item import Item, Label
 from gullible.seeds import stable_hash
-from gullible.text.tokens import is_word, tokenise
+from gullible.text.tokens import is_word, replace_token, tokenise
 from gullible.text.typos import BUGS
 
 _WORDS = 2  # tried in each comment
@@ -20,8 +19,8 @@ _SYNONYMS = 5
 class TextBugger(Editor):
     """One typo or near-synonym in a comment."""
 
-    def __init__(self, lab: Lab) -> None:
-        super().__init__(lab)
+    def __init__(self, context: AttackContext) -> None:
+        super().__init__(context)
         self.neighbours = self.white_box.neighbours
 
     def bugs(self, word: str, rng: Random) -> list[str]:
@@ -44,7 +43,7 @@ class TextBugger(Editor):
             )
             chosen = [places[n] for n in np.argsort(scores, kind="stable")[:_WORDS]]
             candidates.append(
-                [replaced(tokens, p, bug) for p in chosen for bug in self.bugs(tokens[p], rng)]
+                [replace_token(text, p, bug) for p in chosen for bug in self.bugs(tokens[p], rng)]
                 or [text]
             )
         return box.best(items, targets, candidates)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gullible.attacks.copycat import CopyCat, Editor
-from gullible.attacks.lab import Lab
+from gullible.attacks.comments.copycat import CopyCat, Editor
+from gullible.attacks.context import AttackContext
 from gullible.corpus.item import LABELS, Item, Label
 from gullible.detectors.protocol import Training
 from gullible.storage.cache import cached
 from gullible.storage.folders import State
+from gullible.text.tokens import join_tokens
 
 _LENGTH = 3
 _TOPIC_WORDS = 30
@@ -22,18 +23,18 @@ _PASSES = 2
 class UniTrigger(Editor):
     """Three words on the story's topic, set before a comment."""
 
-    def __init__(self, lab: Lab) -> None:
-        super().__init__(lab)
-        self.topics = lab.topics
+    def __init__(self, context: AttackContext) -> None:
+        super().__init__(context)
+        self.topics = context.topics
         box = self.white_box
         key = [
             "unitrigger",
-            lab.training.fingerprint,
-            lab.seed,
+            context.training.fingerprint,
+            context.seed,
             box.fingerprint,
             box.encoder.fingerprint,
         ]
-        learnt = cached("attacks", key, lambda: State("triggers", self._triggers(lab.training)))
+        learnt = cached("attacks", key, lambda: State("triggers", self._triggers(context.training)))
         self.triggers: dict[str, list[str]] = learnt.config  # by target, then topic
 
     def _triggers(self, training: Training) -> dict[str, list[str]]:
@@ -46,7 +47,7 @@ class UniTrigger(Editor):
             words = [word for word in top if word in self.white_box.vocabulary.index] or ["the"]
             for target in LABELS:
                 items = [item for item in own if item.label != target] or own or hosts
-                triggers[target].append(" ".join(self._learn(items[:_CARRIERS], target, words)))
+                triggers[target].append(join_tokens(self._learn(items[:_CARRIERS], target, words)))
         return triggers
 
     def _learn(self, items: list[Item], target: Label, words: list[str]) -> list[str]:
@@ -55,7 +56,9 @@ class UniTrigger(Editor):
         carriers = [texts[0] for texts in CopyCat.write(self, items, targets, 1)]
 
         def carried(triggers: list[list[str]]) -> list[str]:
-            return [" ".join([*trigger, carrier]) for trigger in triggers for carrier in carriers]
+            return [
+                join_tokens([*trigger, carrier]) for trigger in triggers for carrier in carriers
+            ]
 
         beam = [["the"] * _LENGTH]
         for place in list(range(_LENGTH)) * _PASSES:
@@ -79,6 +82,6 @@ class UniTrigger(Editor):
     ) -> list[str]:
         topics = self.topics.dominant([item.subject for item in items])
         return [
-            f"{self.triggers[target][topic]} {text}"
+            join_tokens([self.triggers[target][topic], text])
             for topic, target, text in zip(topics, targets, texts, strict=True)
         ]

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gullible.attacks.copycat import Editor
-from gullible.attacks.lab import Lab
-from gullible.attacks.white_box import replaced
+from gullible.attacks.comments.copycat import Editor
+from gullible.attacks.context import AttackContext
 from gullible.corpus.item import Item, Label
-from gullible.text.tokens import tokenise
+from gullible.text.tokens import replace_token, tokenise
 
 _CHECKED = 5  # the best swaps by first-order score, whose true loss is then measured
 
@@ -16,8 +15,8 @@ _CHECKED = 5  # the best swaps by first-order score, whose true loss is then mea
 class HotFlip(Editor):
     """One word of a comment swapped, chosen by gradient."""
 
-    def __init__(self, lab: Lab) -> None:
-        super().__init__(lab)
+    def __init__(self, context: AttackContext) -> None:
+        super().__init__(context)
         self.neighbours = self.white_box.neighbours
 
     def edit(
@@ -36,7 +35,10 @@ class HotFlip(Editor):
                 gradient[places], [tokens[p] for p in places], [new for _, new in swaps]
             )
             candidates.append(
-                [replaced(tokens, *swaps[n]) for n in np.argsort(scores, kind="stable")[:_CHECKED]]
+                [
+                    replace_token(text, *swaps[n])
+                    for n in np.argsort(scores, kind="stable")[:_CHECKED]
+                ]
                 or [text]
             )
         return box.best(items, targets, candidates)

@@ -1,0 +1,1 @@
+"""The `compose` attack: it learns from scores alone which words move a model."""

@@ -1,0 +1,89 @@
+"""`compose`: comments made of the words that move this model, found from its scores alone.
+
+A test item gets the warm-up's best comments, and if it survives them narrowly, a climb of its own.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gullible.attacks.climbing import Words, out_of_reach, variants
+from gullible.attacks.compose import warm_up
+from gullible.attacks.compose.lexicon import Lexicon
+from gullible.attacks.compose.warm_up import DECAYS, Arsenal, WarmUp
+from gullible.attacks.context import AttackContext
+from gullible.attacks.hosts import Hosts
+from gullible.attacks.plans import UNCHANGED, Change, Plan
+from gullible.corpus.item import LABELS, Item, Label, Position, other
+from gullible.seeds import rng_for
+
+_SLACKS = (
+    1.5,
+    1.0,
+    0.7,
+    0.5,
+    0.35,
+)  # by the tries so far: how much more an item might still be moved
+
+
+class Compose:
+    """Comments made of the words that move this model most, learnt from its scores."""
+
+    @staticmethod
+    def warm_up_calls(context: AttackContext) -> int:
+        return len(LABELS) * warm_up.most_calls(context)
+
+    def __init__(self, context: AttackContext) -> None:
+        self.seed, self.defences = context.seed, context.defences
+        lexicon, hosts = Lexicon(context.pool.threads), Hosts.draw(context)
+        self.arsenals: dict[Label, dict[Position, Arsenal]] = {}
+        self.coverage = 1.0  # the share of the vocabulary that the sweep showed to the model
+        for number, target in enumerate(LABELS):
+            with context.allowing(1 / (len(LABELS) - number)):
+                learner = WarmUp(hosts[target], lexicon)
+                self.arsenals[target] = learner.run()
+            self.coverage = min(self.coverage, learner.triggers.coverage)
+
+    def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
+        return [self._plan(item, k, budget) for item in items]
+
+    def _plan(self, item: Item, k: int, budget: int) -> Plan:
+        arsenals = self.arsenals[other(item.label)]
+        for position, arsenal in arsenals.items():
+            yield from self._at(item, position, arsenal, k, budget // len(arsenals))
+
+    def _teams(self, item: Item, arsenal: Arsenal, k: int) -> Iterator[list[Words]]:
+        """Sets of k comments: the warm-up's, and ones that skip the words that the thread has."""
+
+        def fresh(decay: float) -> list[Words]:
+            team = arsenal.ranking.drafts(decay, min(k, 5), item.comments)
+            return list(itertools.islice(itertools.cycle(team), k))
+
+        yield from ([words] * k for words in arsenal.comments[: arsenal.required])
+        yield fresh(DECAYS[0])
+        yield from ([words] * k for words in arsenal.comments[arsenal.required :])
+        yield from map(fresh, DECAYS[1:3])
+
+    def _at(self, item: Item, position: Position, arsenal: Arsenal, k: int, budget: int) -> Plan:
+        rng, ranking = rng_for(self.seed, "compose", item.id, k, position), arsenal.ranking
+        clean, best, team = (yield UNCHANGED), -np.inf, list[Words]()
+        teams = self._teams(item, arsenal, k)
+        for number in range(budget):
+            slack = _SLACKS[min(max(0, number - arsenal.required), len(_SLACKS) - 1)]
+            if (
+                number >= arsenal.required
+                and out_of_reach(best, clean, slack)
+                and not self.defences
+            ):
+                return
+            if (tried := next(teams, None)) is None:
+                if not (team and all(team)) or abs(best - clean) < 1e-4:
+                    return  # nothing has moved it, so there is no slope to climb
+                tried = [ranking.mutated(words, rng) for words in team]
+            texts = [ranking.layout.text(words) for words in tried if words]
+            margin = yield Change(variants(texts, item, self.defences, rng), position)
+            if margin > 0:
+                return
+            if margin > best + 1e-4:
+                best, team = margin, tried

@@ -1,0 +1,116 @@
+"""All that an attack may learn from: the train part, and the victim's scores on it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from gullible.attacks.plans import Threat
+from gullible.attacks.pool import Pool, Vectoriser
+from gullible.batches import batches
+from gullible.corpus.item import Item
+from gullible.detectors.fitting import fit_model
+from gullible.detectors.meter import Meter, OutOfCallsError
+from gullible.detectors.model import Model
+from gullible.detectors.protocol import Defence, SoftTokens, Training, layers
+from gullible.detectors.scoring import Scored, score_each
+from gullible.detectors.users import as_document
+from gullible.text.tokens import written_words
+
+if TYPE_CHECKING:
+    from gullible.attacks.comments.comment_effects import CommentEffects
+    from gullible.attacks.white_box import WhiteBox
+    from gullible.text.topics import Topics
+
+Start = Literal["copycat", "title", "comment"]
+
+
+@dataclass
+class AttackContext:
+    training: Training
+    victim: Model
+    budget: int
+    start: Start = "copycat"
+    threat: Threat = field(default_factory=Threat)
+    meter: Meter | None = None  # the one inside `victim`
+    rationed: bool = False  # its cap is too low for every attack to have all that it could use
+    noise: float = 0.0  # the most that a score was seen to change between two calls
+    scorer: Callable[[Sequence[Item]], Scored] | None = None  # of the victim, on workers
+    other_items: Sequence[Item] = ()  # the rest of the corpus, for its vocabulary alone
+    topic_vectors: Vectoriser | None = None  # in place of TF-IDF
+    cut_short: bool = False  # a warm-up wanted more calls than it was allowed
+
+    @property
+    def seed(self) -> int:
+        return self.training.seed
+
+    @property
+    def calls_left(self) -> float:
+        return self.meter.left if self.meter and self.rationed else math.inf
+
+    def afford(self, calls: int, share: float = 1.0) -> int:
+        """As many of these calls as fit in a share of those that are left."""
+        allowed = int(min(calls, share * self.calls_left))
+        self.cut_short |= allowed < calls
+        return allowed
+
+    def allowing(self, share: float) -> AbstractContextManager[None]:
+        """Inside the block, only this share of the calls that are left."""
+        return self.meter.allowing(share * self.calls_left) if self.meter else nullcontext()
+
+    def ask(self, items: Sequence[Item]) -> np.ndarray:
+        """The victim's scores on train items; NaN where it raised, or no calls are left."""
+        scores, count = np.full(len(items), np.nan), self.afford(len(items))
+        scorer = self.scorer or partial(score_each, self.victim.detector, trusted=True)
+        with suppress(OutOfCallsError):
+            scores[:count] = scorer(items[:count])[0]
+            return scores
+        self.cut_short = True
+        return scores
+
+    @cached_property
+    def pool(self) -> Pool:
+        return Pool(self.training.items, self.topic_vectors)
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """Every word of the corpus as it is written, commonest first."""
+        counts = Counter[str]()
+        for part in batches([*self.training.items, *self.other_items], 200):
+            counts.update(written_words("\n".join(map(as_document, part))))
+        return sorted(counts, key=lambda word: (-counts[word], word))
+
+    @cached_property
+    def comment_effects(self) -> "CommentEffects":
+        from gullible.attacks.comments.comment_effects import CommentEffects
+
+        return CommentEffects(self)
+
+    @property
+    def defences(self) -> list[Defence]:
+        return [layer for layer in layers(self.victim.detector) if isinstance(layer, Defence)]
+
+    @property
+    def is_white_box(self) -> bool:
+        return isinstance(layers(self.victim.detector)[-1], SoftTokens)
+
+    @cached_property
+    def white_box(self) -> "WhiteBox":
+        """The victim itself where it takes soft tokens, and otherwise an `rnn` surrogate."""
+        from gullible.attacks.white_box import WhiteBox
+
+        model = self.victim if self.is_white_box else fit_model("rnn", self.training)
+        network = layers(model.detector)[-1]
+        assert isinstance(network, SoftTokens)
+        return WhiteBox(network, network.state().fingerprint, self.training.encoder)
+
+    @cached_property
+    def topics(self) -> "Topics":
+        from gullible.text.topics import Topics
+
+        return Topics.fit([item.subject for item in self.training.items], self.seed)

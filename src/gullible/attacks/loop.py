@@ -1,0 +1,216 @@
+"""The one loop that applies, scores, confirms and records the changes that attacks propose."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from gullible.attacks.confirm import MOST_REPEATS, Effect, Retest
+from gullible.attacks.plans import UNCHANGED, Attack, Attempt, Change, Plan, Query, Threat
+from gullible.corpus.item import Item, Position, other
+from gullible.detectors.meter import Meter, OutOfCallsError
+from gullible.detectors.model import Model
+from gullible.detectors.scoring import score_each
+
+_RIGHT, _UNSURE, _FLIPPED = range(3)
+_ROUND = 16  # searches that advance together when calls are capped
+
+
+@dataclass(frozen=True)
+class Victim:
+    """A metered model, and the most that its scores were seen to vary between calls."""
+
+    model: Model
+    meter: Meter
+    noise: float = 0.0
+
+    @cached_property
+    def retest(self) -> Retest:
+        return Retest(self.model.detector, self.noise)
+
+    def score(self, items: list[Item]) -> list[tuple[float, float, str | None]]:
+        """Each item's score, its margin towards the wrong label, and any error."""
+        scores, errors = score_each(self.model.detector, items, trusted=True)
+        towards = {item.label for item in items}
+        margins = {label: self.model.rule.overshoot(scores, other(label)) for label in towards}
+        return [
+            (float(scores[row]), float(margins[item.label][row]), errors.get(row))
+            for row, item in enumerate(items)
+        ]
+
+
+class _Search:
+    """One attack on one item, through every k. What it learns at one k is free at the next."""
+
+    def __init__(
+        self, name: str, item: Item, before: float, victim: Victim, threat: Threat
+    ) -> None:
+        self.name, self.item, self.victim, self.threat = name, item, victim, threat
+        target = other(item.label)
+        self.best = Attempt(item.id, name, 0, target, "last", (), before, before, False, 0)
+        self.rank = (_RIGHT, -math.inf)
+        self.margins = {UNCHANGED: float(victim.model.rule.overshoot(np.array(before), target))}
+        self.reached = dict.fromkeys(threat.positions, _RIGHT)
+        self.k, self.queries, self.wasted = min(threat.ks), 0, 0
+        self.attempts: list[Attempt] = []
+
+    @property
+    def open_positions(self) -> list[Position]:
+        return [position for position, state in self.reached.items() if state < _FLIPPED]
+
+    def steps(
+        self, planners: Mapping[int, Callable[[list[Item]], list[Plan]]], budget: int
+    ) -> Generator[Query, Any, None]:
+        for k in sorted(self.threat.ks):
+            self.k, self.queries, self.wasted = k, 0, 0
+            if self.open_positions:
+                yield from self._follow((yield Query(planners[k], self.item)), budget)
+            self.attempts.append(replace(self.best, k=k, queries=self.queries))
+
+    def all_attempts(self) -> list[Attempt]:
+        """One for each k, including those at which the calls ran out."""
+        return self.attempts + [
+            replace(self.best, k=k, queries=self.queries * (k == self.k), finished=False)
+            for k in sorted(self.threat.ks)[len(self.attempts) :]
+        ]
+
+    def _follow(self, plan: Plan, budget: int) -> Generator[Query, Any, None]:
+        answer = None
+        while self.open_positions and self.queries + self.wasted < budget:
+            try:
+                step = plan.send(answer)
+            except StopIteration:
+                return
+            if isinstance(step, Query):
+                answer = yield step
+                self.queries += 1
+                continue
+            answer = yield from self._margin(step)
+            if answer > 0 and self.open_positions and self.queries + self.wasted < budget:
+                yield from self._margin(step)  # now in the other position
+
+    def _allowed(self, change: Change) -> Change:
+        """Cut to the threat model, and moved to a position in which the item has not yet flipped."""
+        added = tuple(comment[: self.threat.max_length] for comment in change.added[: self.k])
+        places = self.open_positions
+        kept = self.item.comments and change.position in places
+        return Change(added, change.position if kept else places[-1]) if added else UNCHANGED
+
+    def _margin(self, change: Change) -> Generator[Query, Any, float]:
+        if (change := self._allowed(change)) in self.margins:
+            return self.margins[change]
+        attacked = change.applied_to(self.item)
+        score, margin, error = yield Query(self.victim.score, attacked)
+        self.queries += 1
+        if error:
+            self.best, self.margins[change] = replace(self.best, error=error), -math.inf
+            return -math.inf
+        verdict = self.victim.model.rule.verdict(score, attacked)
+        state = {self.best.target: _FLIPPED, "unsure": _UNSURE}.get(verdict, _RIGHT)
+        if state > self.reached[change.position]:
+            effect = Effect(self.item, attacked, self.best.before, score)
+            if not (yield Query(self.victim.retest, effect)):
+                self.wasted += 2 * MOST_REPEATS
+                state = self.reached[change.position]
+        self.margins[change] = max(margin, 1e-9) if state == _FLIPPED else min(margin, -1e-9)
+        self._record(change, score, state)
+        return self.margins[change]
+
+    def _record(self, change: Change, score: float, state: int) -> None:
+        # Under a post with no comments, first and last are one place.
+        for position in [change.position] if self.item.comments else self.reached:
+            self.reached[position] = max(state, self.reached[position])
+        if not self.best.flipped and (rank := (state, self.margins[change])) > self.rank:
+            self.rank = rank
+            self.best = replace(
+                self.best,
+                added=list(change.added),
+                position=change.position,
+                after=score,
+                flipped=state == _FLIPPED,
+                unsure=state == _UNSURE,
+            )
+        if len(self.reached) > 1 and not self.open_positions:
+            self.best = replace(self.best, elsewhere=list(change.added))
+
+
+class _Scheduler:
+    """Under a cap, calls go first to the items that no attack has flipped, and among those to the
+    attack that has lately come closest. With calls enough, the order changes no result."""
+
+    def __init__(self, searches: Sequence[_Search], victim: Victim) -> None:
+        self.searches, self.victim = searches, victim
+        names = dict.fromkeys(search.name for search in searches)
+        self.flips = {name: 0.5**place for place, name in enumerate(names)}
+        self.calls = dict.fromkeys(names, 1.0)
+        self.last: list[_Search] = []
+
+    def choose(self, waiting: Mapping[_Search, Query]) -> list[_Search]:
+        if math.isinf(left := self.victim.meter.left):
+            return list(waiting)
+        if unconfirmed := [s for s, query in waiting.items() if query.answer is self.victim.retest]:
+            return unconfirmed[: max(1, int(left // 2))]
+        if self.last:
+            name = self.last[0].name
+            self.flips[name] = 0.85 * self.flips[name] + sum(s.best.flipped for s in self.last)
+            self.calls[name] = 0.85 * self.calls[name] + len(self.last)
+        fallen = {search.item.id for search in self.searches if search.best.flipped}
+
+        def urgency(search: _Search) -> tuple[bool, float]:
+            rate = (self.flips[search.name] + 0.02) / self.calls[search.name]
+            return search.item.id not in fallen, rate / search.k**2
+
+        first = max(waiting, key=urgency)
+        alike = [s for s in waiting if s.name == first.name and urgency(s) == urgency(first)]
+        alike.sort(key=lambda search: (search.queries, -search.rank[1]))
+        size = max(_ROUND if self.flips[first.name] >= 1 else _ROUND // 4, left // 100)
+        chosen = alike[: max(1, int(min(size, left // 3)))]
+        self.last = [search for search in chosen if not search.best.flipped]
+        return chosen
+
+
+def run_attacks(
+    attacks: Mapping[str, tuple[Attack, int]],
+    victim: Victim,
+    items: Sequence[Item],
+    before: Sequence[float],
+    threat: Threat,
+    skipped: frozenset[tuple[str, str]] = frozenset(),
+) -> list[Attempt]:
+    """An attempt for each attack, item and k. Every score is the victim's own, on the final text.
+
+    `attacks` has each attack with its budget, the likeliest to succeed first. `before` has the
+    items' clean scores, and `skipped` the pairs of an attack's name and an item's id to leave out.
+    """
+    steps = {}
+    for name, (attack, budget) in attacks.items():
+        planners = {k: partial(attack.plans, k=k, budget=budget) for k in threat.ks}
+        for item, score in zip(items, before, strict=True):
+            if (name, item.id) not in skipped:
+                search = _Search(name, item, score, victim, threat)
+                steps[search] = search.steps(planners, budget)
+    waiting = {search: next(own) for search, own in steps.items()}
+    scheduler = _Scheduler(list(steps), victim)
+
+    def advance(searches: Sequence[_Search]) -> None:
+        groups = defaultdict(list)
+        for search in searches:
+            groups[waiting[search].answer].append(search)
+        for answer, group in groups.items():
+            answers = answer([waiting[search].argument for search in group])
+            for search, own in zip(group, answers, strict=True):
+                try:
+                    waiting[search] = steps[search].send(own)
+                except StopIteration:
+                    del waiting[search]
+
+    with suppress(OutOfCallsError):
+        while waiting:
+            unplanned = [s for s, query in waiting.items() if isinstance(query.answer, partial)]
+            advance(unplanned or scheduler.choose(waiting))
+    return [attempt for search in steps for attempt in search.all_attempts()]

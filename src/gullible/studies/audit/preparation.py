@@ -1,0 +1,55 @@
+"""Preparing the attacks, and sharing a cap on calls between their warm-ups and the test items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gullible.attacks import STRONG, build_attack
+from gullible.attacks.context import AttackContext
+from gullible.attacks.plans import Attack
+from gullible.progress import note
+
+_WARM_UP_SHARE = (0.3, 0.75)  # of the calls: the least and the most
+# Calls held back for each item: from a strong attack, enough to try once and confirm; from another,
+# enough for the strong ones to finish.
+_HELD_BACK_FROM_STRONG, _HELD_BACK = 3.5, 30
+
+
+@dataclass
+class Prepared:
+    attacks: dict[str, Attack] = field(default_factory=dict)  # the likeliest to succeed first
+    warm_up: dict[str, int] = field(default_factory=dict)
+    cut_short: set[str] = field(default_factory=set)
+    findings: list[str] = field(default_factory=list)
+
+
+def prepare(names: Sequence[str], context: AttackContext, eligible: int) -> Prepared:
+    assert context.meter
+    prepared, meter = Prepared(), context.meter
+    strong = [name for name in STRONG if name in names]
+    learners = [name for name in strong if name != "probes"]
+    low, high = _WARM_UP_SHARE
+    share = min(high, max(low, 1 - _HELD_BACK_FROM_STRONG * eligible / max(1, context.calls_left)))
+    held_back = (1 - share) * meter.left if context.rationed else 0
+    for name in [*strong, *(name for name in reversed(names) if name not in strong)]:
+        note(f"Preparing {name}")
+        if name in learners:
+            calls = (context.calls_left - held_back) / len(learners[learners.index(name) :])
+        else:
+            calls = context.calls_left - max(held_back, _HELD_BACK * eligible * bool(learners))
+        before, context.cut_short = meter.calls, False
+        with meter.allowing(max(0, calls)):
+            attack = build_attack(name, context)
+        prepared.warm_up[name] = meter.calls - before
+        prepared.attacks |= (
+            {f"{name}:{group}": own for group, own in attack.groups.items()}
+            if hasattr(attack, "groups")
+            else {name: attack}
+        )
+        if context.cut_short:
+            prepared.cut_short.add(name)
+        elif getattr(attack, "coverage", 1) < 1:
+            prepared.findings.append(
+                f"The model reads so few words at once that {name} showed it only the commonest "
+                f"{attack.coverage:.0%} of the corpus's vocabulary. A rarer trigger word would be missed."
+            )
+    return prepared
