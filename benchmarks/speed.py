@@ -38,7 +38,7 @@ def startup():
 
 
 def _saved(items, name):
-    export(Corpus(items), OUT / name)
+    export(Corpus(items), OUT / name, force=True)
     return OUT / name
 
 

@@ -5,7 +5,16 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
-from gullible.stats import above_chance, auc, paired_difference, proportion
+from gullible.stats import (
+    Estimate,
+    above_chance,
+    all_hold,
+    at_least,
+    auc,
+    exceeds,
+    paired_difference,
+    proportion,
+)
 
 
 @pytest.mark.parametrize("hits", [0, 1, 37, 100])
@@ -76,3 +85,10 @@ def test_one_more_hit_never_lowers_a_bound(sizes):
     found = [proportion(order < hits, clusters) for hits in range(len(clusters) + 1)]
     assert (np.diff([(each.low, each.high) for each in found], axis=0) >= -1e-9).all()
     assert all(each.low <= each.value <= each.high for each in found)
+
+
+def test_a_claim_is_undecided_while_its_interval_lies_on_both_sides():
+    found = Estimate(0.567, 0.43, 0.70)
+    assert [at_least(found, least) for least in (0.4, 0.69, 0.75)] == [True, None, False]
+    assert [exceeds(found, Estimate(v, v, v)) for v in (0.4, 0.5, 0.75)] == [True, None, False]
+    assert [all_hold(each) for each in ([True], [True, None], [None, False])] == [True, None, False]

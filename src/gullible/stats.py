@@ -1,6 +1,6 @@
 """Intervals and paired tests. Items of one cluster are not counted as independent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -128,3 +128,18 @@ def above_chance(correct: int, total: int) -> tuple[float, float]:
 def balanced_accuracy(truth: np.ndarray, called: np.ndarray) -> float:
     """The mean recall of the classes that are present."""
     return float(np.mean([(called[truth == side] == side).mean() for side in set(truth.tolist())]))
+
+
+def at_least(found: Estimate, least: float) -> bool | None:
+    """Whether the true figure reaches `least`; None if the interval lies on both sides of it."""
+    return True if found.low >= least else False if found.high < least else None
+
+
+def exceeds(first: Estimate, second: Estimate) -> bool | None:
+    """Whether the first is truly the larger; None if their intervals overlap."""
+    return True if first.low > second.high else False if first.high < second.low else None
+
+
+def all_hold(verdicts: Iterable[bool | None]) -> bool | None:
+    found = list(verdicts)
+    return False if False in found else None if None in found else True

@@ -142,13 +142,14 @@ def test_an_account_cannot_steer_an_output_path(tmp_path, name, lang):
             [(Item("fine", lang="en"), True), (Item(name, lang=lang), True)],
             None,
             True,
+            [],
         )
     assert not list(tmp_path.iterdir())
 
 
 def test_verdicts_never_replace_the_accounts_themselves(tmp_path):
     with pytest.raises(GullibleError, match="is an input"):
-        write_verdicts(write(tmp_path, PAN), [(Item("u", lang="en"), True)], None, force=True)
+        write_verdicts(write(tmp_path, PAN), [(Item("u", lang="en"), True)], None, True, [tmp_path])
 
 
 def test_archives_that_escape_or_balloon_are_refused(tmp_path, monkeypatch):

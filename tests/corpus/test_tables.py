@@ -256,7 +256,7 @@ items = st.lists(
 @given(items, st.sampled_from([".jsonl", ".jsonl.gz", ".json", ".parquet"]))
 def test_what_is_written_reads_back_the_same(tmp_path_factory, items, suffix):
     path = tmp_path_factory.getbasetemp() / f"round{suffix}"
-    export(Corpus(items), path)
+    export(Corpus(items), path, force=True)
     assert read_corpus(path).items == items
 
 

@@ -41,7 +41,7 @@ def test_planted_flips_and_conflicts_come_to_the_top(corpus):
 def test_a_returned_sheet_corrects_a_copy_and_never_the_original(cli, threads_file, tmp_path):
     original = threads_file.read_bytes()
     cli("labels", threads_file, "--out", "sheet.csv")
-    rows = list(csv.DictReader((tmp_path / "sheet.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((tmp_path / "sheet.csv").read_text("utf-8-sig").splitlines()))
     assert (len(rows), list(rows[0])[:3]) == (400, ["id", "label", "suspicion"])
     assert [float(row["suspicion"]) for row in rows] == sorted(
         (float(row["suspicion"]) for row in rows), reverse=True
@@ -78,7 +78,7 @@ def test_the_noise_study_on_a_users_own_training_function(corpus, tmp_path):
     ]
     clean, *_, swapped = found.kinds["random"]
     assert swapped.accuracy.value == pytest.approx(1 - clean.accuracy.value)
-    assert found.bearable["random"] < 0.5
+    assert (found.bearable["random"], found.undecided["random"]) == (0, [0.1])  # on 80 items
     cheat = gullible.noise(
         corpus,
         detector=lambda items, seed: fit(corpus.items, seed),
@@ -104,5 +104,5 @@ def test_a_correction_may_use_the_files_own_labels(tmp_path):
     (tmp_path / "sheet.csv").write_text("id,label,corrected\na,fake,1\nb,real,Fake\nc,fake,\n")
     read = gullible.ReadOptions(fake_label="0")
     gullible.labels(rows, tmp_path / "new.jsonl", apply=tmp_path / "sheet.csv", read=read)
-    mended = gullible.data(tmp_path / "new.jsonl").corpus.items
+    mended = gullible.data(tmp_path / "new.jsonl", read=read).corpus.items
     assert [item.label for item in mended] == ["real", "fake", "fake"]

@@ -80,11 +80,11 @@ def test_formulas_and_escapes_stay_text_in_sheets_and_on_the_terminal(nasty, cli
         '{"text": "a", "label": "\\u001b[2J0"}\n{"text": "b", "label": "\\u009b1"}'
     )
     assert not {"\x1b", "\x9b", "\x07"} & set(
-        said + cli("data", "bad.jsonl", code=2) + (tmp_path / "s.csv").read_text()
+        said + cli("data", "bad.jsonl", code=2) + (tmp_path / "s.csv").read_text("utf-8-sig")
     )
     assert all(
         row["id"].startswith("'=") and row["text"].startswith("'=")
-        for row in csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
+        for row in csv.DictReader((tmp_path / "s.csv").read_text("utf-8-sig").splitlines())
     )
     cells = next(openpyxl.load_workbook(tmp_path / "s.xlsx").active.iter_rows(min_row=2))
     assert (cells[0].value[:3], cells[0].data_type, cells[4].data_type) == ("=1+", "s", "s")

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -44,3 +45,12 @@ def test_scores_are_the_same(split, detector):
     joined, apart = ([saved_as(form, item) for item in split.test] for form in ("NFC", "NFD"))
     for score in (model, defended):
         np.testing.assert_allclose(score(apart), score(joined), atol=1e-6)
+
+
+@pytest.mark.parametrize("detector", ["bounded", "rnn"])
+def test_a_text_scores_the_same_in_either_form_even_where_it_is_cut(corpus, detector):
+    model, accents = gullible.train(corpus, detector=detector).model, "\u00e9" * 10 + " "
+    item = Item("", accents * 100 + "Shocking leak", comments=[accents * 30 + "I doubt it"])
+    apart = partial(unicodedata.normalize, "NFD")
+    other = Item("", apart(item.text), comments=list(map(apart, item.comments)))
+    assert model([item]) == model([other])

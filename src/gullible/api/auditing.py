@@ -10,8 +10,8 @@ import numpy as np
 from gullible.api.command_line import audit_command
 from gullible.api.models import ModelOptions, ModelSource, open_unchecked, with_rule
 from gullible.api.reading import read_attackable, read_test
-from gullible.api.results import Place, Report, as_path, publish
-from gullible.api.stored import save_model
+from gullible.api.results import Place, Report, as_path, inputs, publish
+from gullible.api.stored import model_state
 from gullible.attacks import choose_attacks
 from gullible.attacks.comments.replay import read_replays
 from gullible.attacks.context import AttackContext, Start
@@ -31,15 +31,17 @@ from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.files import to_json
 from gullible.storage.fingerprints import fingerprint
-from gullible.storage.folders import claim
-from gullible.storage.runs import REPORT, open_run
+from gullible.storage.folders import state_files
+from gullible.storage.runs import checkpoints_of, open_run
 from gullible.studies.about import About
 from gullible.studies.audit.checks import Baseline, take_baseline
 from gullible.studies.audit.cost import affordable_items, most_calls
+from gullible.studies.audit.redaction import redacted
 from gullible.studies.audit.run import run_audit
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings, default_ks
 from gullible.studies.parallel import Workers
 from gullible.studies.parallel.scorer import Scorer
+from gullible.text.encoder import chosen_encoder
 
 
 def audit(
@@ -75,93 +77,110 @@ def audit(
     workers: Workers | None = None,
 ) -> Report[Any]:
     """Find the planted comments that overturn a model's verdicts. With no model, train `rnn` first."""
-    asked = attacks.split(",") if isinstance(attacks, str) else attacks
-    choose_attacks(asked, has_gradients=True)  # a wrong name is refused before any work
-    if model is None and defence:
-        raise GullibleError("--defence goes with the --model that it was built for.")
-    corpus, folder = read_attackable(data, read), as_path(out)
-    replays = read_replays(Path(comments)) if comments else {}
-    given = None
-    if model is not None:
-        given = open_unchecked(model, defence, model_options, threshold, trained_on, read)
-        given.require_kind(corpus.kind)
-        threshold = given.rule.threshold
-    settings = Settings(
-        attacks=choose_attacks(asked, not given or differentiable(given.detector) is not None),
-        k=default_ks(corpus.items) if k is None else sorted({k} if isinstance(k, int) else set(k)),
-        budget=budget,
-        max_length=max_length,
-        position=position,
-        max_calls=max_calls,
-        limit=limit,
-        seed=seed,
-        threshold=0.5 if threshold is None else threshold,
-        unsure_margin=unsure_margin,
-        start=start,
-        encoder=encoder,
-        max_flip_rate=max_flip_rate,
-        min_accuracy=min_accuracy,
-        allow_ignores_comments=allow_ignores_comments,
-        redact=redact,
-    )
-    split = split_corpus(
-        corpus, seed, split_by, read_test(test, read), given.known if given else None
-    )
-    items = sample(split.test, affordable_items(settings, given), seed)
-    method = f"{split}; {len(items):,} of those sampled" if len(items) < len(split.test) else split
-    note(f"Split: {method}")
-
-    training = Training(split.train, seed, encoder)
-    context = AttackContext(
-        training,
-        given or Model(_untrained, "rnn", ""),
-        budget or DEFAULT_BUDGET,
-        start,
-        settings.threat,
-        other_items=split.test,
-    )
-    if dry_run:
-        return Report(most_calls(context, items, settings, replays))
-    terms = ["audit", to_json([settings, replays]), training.fingerprint, items_fingerprint(items)]
-    if folder and not given:
-        claim(folder, REPORT, fingerprint(terms), force)  # before the training, not after it
-    tested = with_rule(given or fit_model("rnn", training), threshold, unsure_margin)
-    victim, meter = metered(tested, max_calls)
-    if defence is not None:
-        require_same_model(meter, victim.probes or (), defence)
-    scorer = Scorer(victim, meter, workers or Workers())
-    baseline = take_baseline(victim, items, scorer)
-    if given:
-        victim = _known_by_its_scores(victim, baseline)
-        terms.append(victim.fingerprint)
-    context.victim, context.meter, context.scorer = victim, meter, scorer
-    context.noise = baseline.noise
-    context.rationed = bool(max_calls) and most_calls(context, items, settings, replays).binds
-
-    about = About.of(corpus, method, tested.seen is not None)
-    command = audit_command(
-        data,
-        read,
-        settings,
-        model=tested.name if str(model).lower().startswith("http") else model,  # no credentials
-        defence=defence,
-        model_fake_label=model_options and model_options.fake_label,
-        trained_on=trained_on,
-        comments=comments,
-        test=test,
-        split_by=split_by,
-    )
-    with open_run(folder, fingerprint(terms), force, checkpoint=not redact) as run:
-        result = run_audit(
-            context, baseline, about, settings, replays, scorer, run.checkpoints, command
+    sources = inputs(data, test, trained_on, comments, encoder, read, models=[model, defence])
+    with open_run(None if dry_run else as_path(out), force, sources) as run:
+        asked = attacks.split(",") if isinstance(attacks, str) else attacks
+        choose_attacks(asked, has_gradients=True)  # a wrong name is refused before any work
+        if model is None and defence:
+            raise GullibleError("--defence goes with the --model that it was built for.")
+        if redact and run and run.reads_own_model:
+            raise GullibleError(
+                f"{run.folder} holds the model under test, and so the data's words. With --redact, choose another --out."
+            )
+        corpus = read_attackable(data, read)
+        replays = read_replays(Path(comments)) if comments else {}
+        given = None
+        if model is not None:
+            given = open_unchecked(model, defence, model_options, threshold, trained_on, read)
+            given.require_kind(corpus.kind)
+            threshold = given.rule.threshold
+        settings = Settings(
+            attacks=choose_attacks(asked, not given or differentiable(given.detector) is not None),
+            k=default_ks(corpus.items)
+            if k is None
+            else sorted({k} if isinstance(k, int) else set(k)),
+            budget=budget,
+            max_length=max_length,
+            position=position,
+            max_calls=max_calls,
+            limit=limit,
+            seed=seed,
+            threshold=0.5 if threshold is None else threshold,
+            unsure_margin=unsure_margin,
+            start=start,
+            encoder=encoder,
+            max_flip_rate=max_flip_rate,
+            min_accuracy=min_accuracy,
+            allow_ignores_comments=allow_ignores_comments,
+            redact=redact,
         )
+        split = split_corpus(
+            corpus, seed, split_by, read_test(test, read), given.known if given else None
+        )
+        items = sample(split.test, affordable_items(settings, given), seed)
+        method = (
+            f"{split}; {len(items):,} of those sampled" if len(items) < len(split.test) else split
+        )
+        note(f"Split: {method}")
+
+        training = Training(split.train, seed, encoder)
+        context = AttackContext(
+            training,
+            given or Model(_untrained, "rnn", ""),
+            budget or DEFAULT_BUDGET,
+            start,
+            settings.threat,
+            other_items=split.test,
+        )
+        if dry_run:
+            return Report(most_calls(context, items, settings, replays))
+        terms = [
+            "audit",
+            to_json([settings, replays, chosen_encoder(encoder)]),
+            training.fingerprint,
+            items_fingerprint(items),
+        ]
+        if not given:
+            checkpoints_of(run, fingerprint(terms))  # before the training, not after it
+        tested = with_rule(given or fit_model("rnn", training), threshold, unsure_margin)
+        victim, meter = metered(tested, max_calls)
+        if defence is not None:
+            require_same_model(meter, victim.probes or (), defence)
+        scorer = Scorer(victim, meter, workers or Workers())
+        baseline = take_baseline(victim, items, scorer)
+        if given:
+            victim = _known_by_its_scores(victim, baseline)
+            terms.append(victim.fingerprint)
+        context.victim, context.meter, context.scorer = victim, meter, scorer
+        context.noise = baseline.noise
+        context.rationed = bool(max_calls) and most_calls(context, items, settings, replays).binds
+
+        about = About.of(corpus, method, tested.seen is not None)
+        command = audit_command(
+            data,
+            read,
+            settings,
+            model=tested.name if str(model).lower().startswith("http") else model,  # no credentials
+            defence=defence,
+            model_fake_label=model_options and model_options.fake_label,
+            trained_on=trained_on,
+            comments=comments,
+            test=test,
+            split_by=split_by,
+        )
+        checkpoints = checkpoints_of(run, fingerprint(terms), resume=not redact)
+        result = run_audit(
+            context, baseline, about, settings, replays, scorer, checkpoints, command
+        )
+        result = redacted(result) if redact else result
         failed = result.gate is not None and not result.gate.passed
         report = Report(result, result.attempts, 3 if result.errors else int(failed))
-        if folder:
-            rows = "".join(to_json(attempt) + "\n" for attempt in result.attempts)
-            publish(run, report, {"examples.jsonl": rows})
-        if folder and not given and not redact:  # a model's vocabulary is the users' words
-            save_model(tested, folder / "model", run.key)
+        if run:
+            files = {"examples.jsonl": "".join(to_json(a) + "\n" for a in result.attempts).encode()}
+            if not given and not redact:  # a model's vocabulary is the users' words
+                stored = state_files(model_state(tested, run.key))
+                files |= {f"model/{name}": content for name, content in stored.items()}
+            publish(run, report, files)
     return report
 
 

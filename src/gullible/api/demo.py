@@ -4,9 +4,9 @@ from pathlib import Path
 
 from gullible.api.auditing import audit
 from gullible.api.hardening import compare, harden
+from gullible.api.reading import data
 from gullible.api.results import Place, Report
 from gullible.corpus.demo import demo_corpus
-from gullible.corpus.export import export
 from gullible.progress import note
 from gullible.studies.compare import Comparison
 
@@ -17,7 +17,7 @@ def demo(
     """Write the first audit to `out`, and beside it the corpus, the defence and the comparison."""
     folder, corpus = Path(out), demo_corpus(seed)
     note(repr(audit(corpus, folder, encoder=encoder, seed=seed, force=force)).splitlines()[0])
-    export(corpus, folder / "threads.jsonl")
+    data(corpus, export=folder / "threads.jsonl", force=force)
     harden(
         corpus, folder / "hardened", model=folder / "model", encoder=encoder, seed=seed, force=force
     )

@@ -16,6 +16,7 @@ from gullible.detectors.model import Model
 from gullible.detectors.protocol import layers
 from gullible.detectors.users import Function, SourceFunction, as_function
 from gullible.errors import GullibleError
+from gullible.printable import without_secrets
 from gullible.storage.fingerprints import fingerprint
 
 # A model folder, `file.py:function`, `hf:NAME`, a URL, a function, a scikit-learn pipeline or a Model.
@@ -56,9 +57,9 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
     if file.endswith(".py"):
         loaded = SourceFunction(Path(file), function, options.fake_label)
         return Model(Function(loaded), f"{Path(file).name}:{function}", loaded.fingerprint)
-    if Path(text).is_dir():
+    if os.path.isdir(text):  # noqa: PTH112 (an address may be too long for a path)
         return read_model(Path(text), None)
-    raise GullibleError(f"{text} is not a model. {_advice(text)}")
+    raise GullibleError(f"{without_secrets(text)} is not a model. {_advice(without_secrets(text))}")
 
 
 def _advice(text: str) -> str:
@@ -73,7 +74,7 @@ def _advice(text: str) -> str:
             f"Gullible opens no pickle. Put `import joblib` and `pipeline = joblib.load({text!r})` "
             "in mine.py, and give --model mine.py:pipeline."
         )
-    return "Give a model folder, file.py:function, hf:NAME or a URL."
+    return "Give a model folder, file.py:function, hf:NAME, or a URL that starts with http:// or https://."
 
 
 def with_rule(model: Model, threshold: float | None, margin: float = 0.0) -> Model:
@@ -116,7 +117,10 @@ def open_unchecked(
     opened = with_rule(opened if defence is None else read_model(Path(defence), opened), threshold)
     if trained_on is None:
         return opened
-    return replace(opened, seen=Seen.of(stream_items(trained_on, read)) | (opened.seen or Seen()))
+    return replace(
+        opened,
+        seen=Seen.of(item for item, _ in stream_items(trained_on, read)) | (opened.seen or Seen()),
+    )
 
 
 def open_model(

@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING
 
 from gullible.api.models import ModelSource, load
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, publish
+from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import split_corpus
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
-from gullible.storage.runs import open_run
+from gullible.storage.runs import checkpoints_of, open_run
 from gullible.storage.sheets import write_csv
 from gullible.studies.about import About
 from gullible.studies.parallel import Workers
 from gullible.studies.reproduce import paper_function
 from gullible.studies.reproduce.result import Reproduction, Request
 from gullible.studies.review import Review, score_answers
+from gullible.text.encoder import chosen_encoder
 
 if TYPE_CHECKING:
     from gullible.studies.structure import Structure
@@ -43,26 +44,31 @@ def reproduce(
     run_paper = paper_function(paper)
     if seeds < 1:
         raise GullibleError("--seeds must be 1 or more.")
-    corpus, held = read_data(data, read), read_test(test, read)
-    key = fingerprint(
-        paper,
-        corpus.fingerprint,
-        [item.split for item in corpus.items],
-        held and held.fingerprint,
-        seeds,
-        quick,
-        encoder,
-        seed,
-    )
-    with open_run(as_path(out), key, force) as run:
+    with open_run(as_path(out), force, inputs(data, test, encoder, read)) as run:
+        corpus, held = read_data(data, read), read_test(test, read)
+        key = fingerprint(
+            paper,
+            corpus.fingerprint,
+            [item.split for item in corpus.items],
+            held and held.fingerprint,
+            seeds,
+            quick,
+            chosen_encoder(encoder),
+            seed,
+        )
+        checkpoints = checkpoints_of(run, key)
         result = run_paper(
-            Request(
-                corpus, held, seed, seeds, quick, encoder, workers or Workers(), run.checkpoints
-            )
+            Request(corpus, held, seed, seeds, quick, encoder, workers or Workers(), checkpoints)
         )
         report, sheet = Report(result, result.claims), io.StringIO()
         write_csv(sheet, result.review_sheet)
-        publish(run, report, {"review-sheet.csv": sheet.getvalue()} if result.review_sheet else {})
+        publish(
+            run,
+            report,
+            {"review-sheet.csv": sheet.getvalue().encode("utf-8-sig")}
+            if result.review_sheet
+            else {},
+        )
     return report
 
 
@@ -84,19 +90,18 @@ def trees(
     """Compare an `hdsf` model's trees by class, and draw those of `ids` (or one of each class)."""
     from gullible.studies.structure import study_structure
 
-    corpus, opened = read_data(data, read), load(model)
-    split, by_id = (
-        split_corpus(corpus, seed, seen=opened.known, whole=True),
-        {item.id: item for item in corpus.items},
-    )
-    if unknown := set(ids) - set(by_id):
-        raise GullibleError(f"{corpus.source} has no item with the id {min(unknown)!r}.")
-    chosen = [by_id[name] for name in ids] or list(
-        {item.label: item for item in reversed(split.test)}.values()
-    )
-    with open_run(
-        as_path(out), fingerprint("trees", corpus.fingerprint, opened.fingerprint, list(ids)), force
-    ) as run:
+    with open_run(as_path(out), force, inputs(data, read, models=[model])) as run:
+        corpus, opened = read_data(data, read), load(model)
+        split, by_id = (
+            split_corpus(corpus, seed, seen=opened.known, whole=True),
+            {item.id: item for item in corpus.items},
+        )
+        if unknown := set(ids) - set(by_id):
+            raise GullibleError(f"{corpus.source} has no item with the id {min(unknown)!r}.")
+        chosen = [by_id[name] for name in ids] or list(
+            {item.label: item for item in reversed(split.test)}.values()
+        )
+        checkpoints_of(run, fingerprint("trees", corpus.fingerprint, opened.fingerprint, list(ids)))
         report = Report(study_structure(opened, split.test, chosen, About.of(corpus, split)))
         publish(run, report)
     return report

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from gullible.api.results import Place, Report
+from gullible.api.results import Place, Report, as_path, inputs
 from gullible.corpus.export import export as write_copy
 from gullible.corpus.item import Corpus
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, read_corpus
 from gullible.errors import GullibleError
 from gullible.progress import note
-from gullible.storage.sheets import check_output
+from gullible.storage.sheets import open_sheet
 from gullible.studies.data import Description, describe_corpus
 
 
@@ -30,11 +30,10 @@ def data(
     data: Data, *, export: Place | None = None, force: bool = False, read: ReadOptions | None = None
 ) -> Report[Description]:
     """Say what was read and how, look for what would make a score a lie, and convert if asked."""
-    if export:
-        check_output(Path(export), force, data)
-    corpus = read_corpus(data, read)
-    if export:
-        write_copy(corpus, Path(export), force)
+    with open_sheet(as_path(export), force, inputs(data, read)):
+        corpus = read_corpus(data, read)
+        if export:
+            write_copy(corpus, Path(export), force)
     return Report(describe_corpus(corpus), corpus.items)
 
 

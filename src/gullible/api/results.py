@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from gullible.corpus.options import ReadOptions
 from gullible.progress import note
 from gullible.report import describe
 from gullible.storage.files import to_json
+from gullible.storage.folders import MANIFEST
 from gullible.storage.runs import Run
 
 if TYPE_CHECKING:
@@ -63,7 +65,21 @@ class Report(Generic[T]):
         return f'<iframe sandbox srcdoc="{escape(self.to_html())}" style="width: 100%; height: 40rem; border: 0"></iframe>'
 
 
-def publish(run: Run, report: Report[Any], files: Mapping[str, str] | None = None) -> None:
-    if run.folder:
-        run.finish(report.to_dict(), {"report.html": report.to_html(), **(files or {})})
+def publish(run: Run | None, report: Report[Any], files: Mapping[str, bytes] | None = None) -> None:
+    if run:
+        page = report.to_html().encode(errors="replace")
+        run.finish(report.to_dict(), {**(files or {}), "report.html": page})
         note(f"Report: {run.folder / 'report.html'}")
+
+
+def inputs(*sources: Any, models: Sequence[Any] = ()) -> list[Path]:
+    """The files and folders behind a command's arguments, which it must never overwrite."""
+    named = [s.comments_table if isinstance(s, ReadOptions) else s for s in sources]
+    paths = [Path(source) for source in named if isinstance(source, str | os.PathLike)]
+    for model in (os.fspath(m) for m in models if isinstance(m, str | os.PathLike)):
+        file = model.rpartition(":")[0]
+        if model.startswith("hf:") or file.endswith(".py"):
+            paths.append(Path(file if file.endswith(".py") else model.removeprefix("hf:")))
+        else:
+            paths.append(Path(model, MANIFEST))
+    return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 (a URL may be too long)

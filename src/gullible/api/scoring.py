@@ -5,8 +5,8 @@ from typing import Literal
 
 from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path
-from gullible.api.stored import save_model
+from gullible.api.results import Place, Report, as_path, inputs
+from gullible.api.stored import model_state, open_model_folder, save_model
 from gullible.corpus.folds import Split, cross_validation
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.pan_verdicts import write_verdicts
@@ -17,11 +17,13 @@ from gullible.detectors.fitting import fit_model
 from gullible.detectors.protocol import Training
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
-from gullible.storage.folders import MANIFEST, claim
-from gullible.storage.sheets import check_output, write_rows
+from gullible.storage.folders import claim_model_folder
+from gullible.storage.outputs import reserved_folder
+from gullible.storage.sheets import open_sheet, write_rows
 from gullible.studies.about import About
 from gullible.studies.evaluate import Evaluation, Trained, run_evaluation
 from gullible.studies.predict import Predictions, predictions
+from gullible.text.encoder import chosen_encoder
 
 
 def train(
@@ -59,17 +61,18 @@ def train(
         [item.id for item in split.train],
         name,
         seed,
-        encoder,
+        chosen_encoder(encoder),
         str(word_vectors),
     )
-    if out:
-        claim(Path(out), MANIFEST, key, force)
-    model, about = (
-        fit_model(name, Training(split.train, seed, encoder, as_path(word_vectors))),
-        About.of(corpus, split),
-    )
-    if out:
-        save_model(model, Path(out), key)
+    with open_model_folder(as_path(out), inputs(data, test, word_vectors, encoder, read)):
+        if out:
+            claim_model_folder(Path(out), key, force)
+        model, about = (
+            fit_model(name, Training(split.train, seed, encoder, as_path(word_vectors))),
+            About.of(corpus, split),
+        )
+        if out:
+            save_model(Path(out), model_state(model, key), force)
     scores = run_evaluation([split], lambda _: model, about, seed).scores if split.test else None
     return Report(Trained(name, str(out) if out else None, about, scores, model))
 
@@ -148,21 +151,21 @@ def predict(
         raise GullibleError(
             "--format takes only pan, with a folder as --out. Other formats follow the file's extension."
         )
-    if out and not format:
-        check_output(Path(out), force, data)
-    opened = open_model(model, defence, model_options, threshold, None, read)
-    opened = with_rule(opened, threshold, unsure_margin)
-    summary = Predictions(opened.name, str(out) if out else None)
-    scored = predictions(opened, stream_items(data, read), explain, summary)
-    if out and format:
-        calls = [
-            (item, row["p_fake"] >= opened.rule.threshold)
-            for item, row in scored
-            if row["p_fake"] is not None
-        ]
-        write_verdicts(Path(out), calls, read.lang if read else None, force)
-    elif out:
-        write_rows(Path(out), (row for _, row in scored), force)
-    else:
-        summary.rows.extend(row for _, row in scored)
+    sources = inputs(data, read, models=[model, defence])
+    with reserved_folder(as_path(out)) if format else open_sheet(as_path(out), force, sources):
+        opened = open_model(model, defence, model_options, threshold, None, read)
+        opened = with_rule(opened, threshold, unsure_margin)
+        summary = Predictions(opened.name, str(out) if out else None)
+        scored = predictions(opened, stream_items(data, read), explain, summary)
+        if out and format:
+            calls = [
+                (item, row["p_fake"] >= opened.rule.threshold)
+                for item, row in scored
+                if row["p_fake"] is not None
+            ]
+            write_verdicts(Path(out), calls, read.lang if read else None, force, sources)
+        elif out:
+            write_rows(Path(out), (row for _, row in scored), force)
+        else:
+            summary.rows.extend(row for _, row in scored)
     return Report(summary, summary.rows, 3 if summary.errors else 0)

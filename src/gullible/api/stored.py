@@ -1,5 +1,7 @@
 """Models and defences on disk."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +15,12 @@ from gullible.detectors.protocol import Defence, layers
 from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
-from gullible.storage.folders import State, read_state, write_state
+from gullible.storage.folders import MANIFEST, State, claim_model_folder, read_state, write_state
+from gullible.storage.outputs import require_apart, reserved_folder
 from gullible.text.signatures import with_encoders_found, with_signatures
 
 
-def save_model(
-    model: Model, folder: Path, key: str, probes: list[dict[str, Any]] | None = None
-) -> None:
+def model_state(model: Model, key: str, probes: list[dict[str, Any]] | None = None) -> State:
     """A built-in model is stored whole. Around a user's own, only the defence is, with its probes."""
     stack: list[Any] = layers(model.detector)[::-1]
     parts = {
@@ -41,7 +42,19 @@ def save_model(
     sketches = {"seen": (model.seen or Seen()).sketches, "tuned_on": model.tuned_on.sketches}
     if model.built_in:
         parts["detector"] = stack[0].state()
-    write_state(folder, with_signatures(State("model", config, sketches, parts)))
+    return with_signatures(State("model", config, sketches, parts))
+
+
+@contextmanager
+def open_model_folder(folder: Path | None, inputs: Collection[Path]) -> Iterator[None]:
+    with reserved_folder(folder):
+        require_apart([folder / MANIFEST] if folder else [], inputs)
+        yield
+
+
+def save_model(folder: Path, state: State, force: bool) -> None:
+    claim_model_folder(folder, state.config["key"], force, state)
+    write_state(folder, state)
 
 
 def read_model(folder: Path, inner: Model | None) -> Model:

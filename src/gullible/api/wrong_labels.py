@@ -8,25 +8,26 @@ from typing import Any
 
 from gullible.api.models import ModelSource, load
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, publish
-from gullible.corpus.export import export
+from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.corpus.item import Item, items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
+from gullible.corpus.relabelling import Original
 from gullible.corpus.splits import SplitBy, split_corpus
-from gullible.detectors import DEFAULTS, detector_class
+from gullible.detectors import DEFAULTS, detector_class, is_ours
 from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Detector, Training
 from gullible.errors import GullibleError
-from gullible.labelling.corrections import corrected
+from gullible.labelling.corrections import DROP, read_decisions
 from gullible.labelling.noise import KINDS
 from gullible.storage.fingerprints import fingerprint
-from gullible.storage.runs import open_run
-from gullible.storage.sheets import check_output, write_rows
+from gullible.storage.runs import checkpoints_of, open_run
+from gullible.storage.sheets import open_sheet, write_rows
 from gullible.studies.about import About
 from gullible.studies.labels import Corrections, review_labels
 from gullible.studies.noise import NoiseSettings, NoiseStudy, run_noise_study
 from gullible.studies.parallel import Workers
+from gullible.text.encoder import chosen_encoder
 
 LEVELS = (0.0, 0.1, 0.25, 0.4, 0.5, 1.0)
 # Takes labelled items and a seed, and gives anything that `audit` takes as a model.
@@ -54,28 +55,32 @@ def noise(
     workers: Workers | None = None,
 ) -> Report[NoiseStudy]:
     """Train a built-in detector, or your own `detector(items, seed)`, on labels spoilt on purpose."""
-    corpus = read_data(data, read)
-    detector = detector or DEFAULTS[corpus.kind]
-    if isinstance(detector, str):
-        detector_class(detector)
-        name, fit = detector, partial(fit_detector, detector)
-    else:
-        name, fit = (
-            getattr(detector, "__name__", type(detector).__name__),
-            partial(_fit_theirs, detector),
+    with open_run(as_path(out), force, inputs(data, test, encoder, read)) as run:
+        corpus = read_data(data, read)
+        detector = detector or DEFAULTS[corpus.kind]
+        if isinstance(detector, str):
+            detector_class(detector)
+            name, fit = detector, partial(fit_detector, detector)
+        else:
+            name, fit = (
+                getattr(detector, "__name__", type(detector).__name__),
+                partial(_fit_theirs, detector),
+            )
+        settings = NoiseSettings(name, list(kinds), sorted(set(levels)), seeds, seed)
+        split = split_corpus(corpus, seed, split_by, read_test(test, read))
+        terms: list[Any] = [
+            "noise",
+            asdict(settings),
+            items_fingerprint(split.train),
+            items_fingerprint(split.test),
+            chosen_encoder(encoder),
+        ]
+        if not isinstance(detector, str) and out:  # a function has no fingerprint but what it does
+            terms.append(fit(Training(split.train, seed))(split.test).round(5).tolist())
+        # Nothing but its behaviour shows that a user's function is the same, so its work is not resumed.
+        checkpoints = checkpoints_of(
+            run, fingerprint(terms), resume=isinstance(detector, str) and is_ours(name)
         )
-    settings = NoiseSettings(name, list(kinds), sorted(set(levels)), seeds, seed)
-    split = split_corpus(corpus, seed, split_by, read_test(test, read))
-    terms: list[Any] = [
-        "noise",
-        asdict(settings),
-        items_fingerprint(split.train),
-        items_fingerprint(split.test),
-        encoder,
-    ]
-    if not isinstance(detector, str) and out:  # a function has no fingerprint but what it does
-        terms.append(fit(Training(split.train, seed))(split.test).round(5).tolist())
-    with open_run(as_path(out), fingerprint(terms), force) as run:
         training = Training(split.train, seed, encoder)
         result = run_noise_study(
             fit,
@@ -84,7 +89,7 @@ def noise(
             About.of(corpus, split),
             settings,
             workers or Workers(),
-            run.checkpoints,
+            checkpoints,
         )
         rows = [
             {"kind": kind, "level": level.level, "accuracy": level.accuracy}
@@ -107,16 +112,17 @@ def labels(
     read: ReadOptions | None = None,
 ) -> Report[Any]:
     """Rank every label by suspicion. With `apply`, write a copy of the data with a sheet's corrections."""
-    if out:
-        check_output(Path(out), force, data, apply)
-    corpus = read_data(data, read)
-    if apply:
+    with open_sheet(as_path(out), force, inputs(data, apply, encoder, read)):
+        if apply is None:
+            result = review_labels(read_data(data, read), seed, encoder)
+            if out:
+                write_rows(Path(out), map(asdict, result.suspects), force, for_people=True)
+            return Report(result, result.suspects)
         if not out:
             raise GullibleError("Applying corrections needs --out, for the new copy of the data.")
-        mended, changed = corrected(corpus, Path(apply))
-        export(mended, Path(out), force)
-        return Report(Corrections(str(out), changed))
-    result = review_labels(corpus, seed, encoder)
-    if out:
-        write_rows(Path(out), map(asdict, result.suspects), force)
-    return Report(result, result.suspects)
+        original = Original(data, read or ReadOptions())
+        decided = read_decisions(original.corpus, Path(apply))
+        new = {name: None if value == DROP else value for name, value in decided.changes.items()}
+        original.write(Path(out), new, force)
+    dropped = list(new.values()).count(None)
+    return Report(Corrections(str(out), len(new) - dropped, dropped, decided.sample))

@@ -10,7 +10,7 @@ import gullible
 from gullible.cli.options import KEYWORDS, LISTS
 from gullible.errors import GullibleError, IncompleteError
 from gullible.hardware import DEVICE_VARIABLE, device
-from gullible.printable import printable
+from gullible.printable import printable, without_secrets
 from gullible.progress import show_progress
 from gullible.storage.files import to_json
 
@@ -70,6 +70,12 @@ def run(command: str, parsed: dict[str, Any]) -> int:
         return _fail(
             f"Stopped by {type(error).__name__}. {error}".strip()
             + " The same command resumes the run.",
+            IncompleteError.exit_code,
+        )
+    except BaseException as error:  # Python's own exit code, 1, would say that a gate failed
+        return _fail(
+            f"Gullible failed unexpectedly, with {type(error).__name__}: {without_secrets(str(error))}. "
+            f"Calling gullible.{command}() from Python shows where.",
             IncompleteError.exit_code,
         )
     return int(report.exit_code)

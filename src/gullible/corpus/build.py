@@ -14,6 +14,8 @@ from gullible.errors import GullibleError
 def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list[str]) -> Corpus:
     first: dict[str, Row] = {}
     for row in rows:
+        if row.problem:
+            raise GullibleError(row.problem)
         if row.label:
             first.setdefault(label_key(row.label), row)
     examples = {
@@ -66,4 +68,13 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list
         notes.append(f"{blank} items have no label.")
     if empty := sum(not (item.content or item.comments) for item in items):
         notes.append(f"{empty} items have no text at all.")
-    return Corpus(items, source, words, left_out, tuple(notes), time_problem, classes)
+    return Corpus(
+        items,
+        source,
+        words,
+        left_out,
+        tuple(notes),
+        time_problem,
+        classes,
+        any(row.numbered for row in rows),
+    )

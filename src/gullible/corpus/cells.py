@@ -4,7 +4,7 @@ import ast
 import json
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from gullible.corpus import limits
 from gullible.corpus.fields import COMMENT_NAMES, NAMES, first_named
@@ -13,6 +13,7 @@ from gullible.corpus.times import oldest_first
 from gullible.errors import GullibleError
 
 _ROUNDED = re.compile(r"\d\.\d+E\+\d\d", re.IGNORECASE)
+_LIST = re.compile(r"""\[\s*(["'{]|\]$)""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -61,22 +62,34 @@ def parse_json(text: str | bytes, where: str) -> Any:
     return value
 
 
-def as_comments(value: Any, where: str, options: ReadOptions) -> tuple[str, ...]:
+class Comments(NamedTuple):
+    texts: tuple[str, ...] = ()
+    joined: bool | None = False  # split at `::`; None for a blank cell, which does not show
+    problem: str | None = None  # a commenter can cause one, so it must stop only this item
+
+
+def read_comments(value: Any, where: str, options: ReadOptions) -> Comments:
     """Comments from a list of strings or objects, a JSON cell, or a cell joined by `::`."""
-    if isinstance(value, str):
-        value = _split_cell(value.strip(), where)
-    elif is_blank(value):
-        return ()
-    elif isinstance(value, int | float):
-        value = [value]
-    if not isinstance(value, list | tuple):
+    if isinstance(value, Comments):
+        return value
+    if is_blank(value):
+        return Comments(joined=None)
+    if not isinstance(value, str | int | float | list | tuple):
         raise GullibleError(f"{where}: comments must be a list, not {type(value).__name__}.")
-    limits.check(len(value), limits.COMMENTS, where, "comments on one item")
-    if value and all(isinstance(comment, dict) for comment in value):
-        times = [comment.get(first_named(NAMES["time"], comment)) for comment in value]
-        value = oldest_first(value, times, options.dates, where)
-    texts = (as_text(_comment_text(c, where), where, limits.COMMENT_CHARACTERS) for c in value)
-    return tuple(text for text in texts if text)
+    joined = not (isinstance(value, list | tuple) or _LIST.match(str(value).strip()))
+    try:
+        if not isinstance(value, list | tuple):
+            cell = as_text(value, where, limits.ROW_CHARACTERS)
+            value = cell.split("::") if joined else _parse_list(cell, where)
+        limits.check(len(value), limits.COMMENTS, where, "comments on one item")
+        times = [
+            c.get(first_named(NAMES["time"], c)) if isinstance(c, dict) else None for c in value
+        ]
+        value = oldest_first(value, times, options.dates, where) if any(times) else value
+        texts = [as_text(_comment_text(c, where), where, limits.COMMENT_CHARACTERS) for c in value]
+    except GullibleError as error:
+        return Comments((), joined, str(error))
+    return Comments(tuple(filter(None, texts)), joined)
 
 
 def _comment_text(comment: object, where: str) -> object:
@@ -88,9 +101,7 @@ def _comment_text(comment: object, where: str) -> object:
     return comment[key]
 
 
-def _split_cell(cell: str, where: str) -> Any:
-    if not re.match(r"""\[\s*(["'{]|\]$)""", cell):
-        return cell.split("::")
+def _parse_list(cell: str, where: str) -> Any:
     try:
         return parse_json(cell, where)
     except GullibleError:

@@ -7,11 +7,15 @@ from gullible.errors import GullibleError
 from gullible.storage.sheets import write_rows
 
 
-def export(corpus: Corpus, path: Path, force: bool = True) -> None:
+def require_exact_format(path: Path) -> None:
     if not {".jsonl", ".json", ".parquet"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
         raise GullibleError(
-            f"{path}: a copy of the data is written as .jsonl, .json or .parquet, which keep every text exact."
+            f"{path}: data is converted only to .jsonl, .json or .parquet, which keep every text exact."
         )
+
+
+def export(corpus: Corpus, path: Path, force: bool = False) -> None:
+    require_exact_format(path)
     if corpus.time_problem:
         raise GullibleError(corpus.time_problem)
     optional = [

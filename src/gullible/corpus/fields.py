@@ -1,7 +1,7 @@
 """Which column is which."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -39,6 +39,8 @@ class Record:
 
     where: str
     cells: Mapping[str, Any]
+    place: int = 0  # in a table: the line or row at which it starts, from 1
+    header: Sequence[str] = ()  # of a sheet, where blank names may repeat
 
     def cell(self, *names: str) -> Any:
         """The first of these columns that there is, in any case or spacing; or None."""

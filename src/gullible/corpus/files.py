@@ -16,8 +16,9 @@ from typing import IO, Any
 
 from gullible.corpus import limits
 from gullible.errors import GullibleError
+from gullible.printable import without_secrets
 
-_CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 # What spreadsheets save. Offered every code page there is, detection picks EBCDIC for a headline.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "iso8859-1", "cp1250", "cp1251"]
@@ -36,12 +37,12 @@ class File:
     def name(self) -> PurePosixPath:
         """The lower-cased file name, less any compression suffix."""
         name = PurePosixPath(self.path.name.lower())
-        return name.with_suffix("") if name.suffix in _CODECS else name
+        return name.with_suffix("") if name.suffix in CODECS else name
 
     @contextmanager
     def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """The stream as stored, and as unpacked."""
-        codec = _CODECS.get(self.path.suffix.lower())
+        codec = CODECS.get(self.path.suffix.lower())
         with _damage_named(self.where), self.raw() as stream:
             yield stream, codec(stream) if codec else stream
 
@@ -73,13 +74,17 @@ class File:
                 )
         return sample
 
-    def lines(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> Iterator[str]:
+    def encoding(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> str:
         import chardet
 
         sample = self._sample(ceiling)
         encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
         if not encoding:
             raise GullibleError(f"{self.where} does not look like text. If it is, give --encoding.")
+        return encoding
+
+    def lines(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> Iterator[str]:
+        encoding = self.encoding(encoding, ceiling)
         with self._open() as (_, stream):
             try:
                 text = io.TextIOWrapper(stream, encoding, newline=None)
@@ -108,7 +113,9 @@ def _damage_named(where: str) -> Iterator[None]:
 def list_files(path: Path) -> list[File]:
     """The files at a path, in name order, less hidden ones and what macOS and Office leave."""
     if not path.exists():
-        raise GullibleError(f"{path} does not exist.")
+        raise GullibleError(
+            f"{without_secrets(str(path)) if ':' in str(path) else path} does not exist."
+        )
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
     with _damage_named(str(path)):
         if path.is_dir():

@@ -2,9 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -17,6 +17,7 @@ Position = Literal["first", "last"]
 
 LABELS: tuple[Label, Label] = ("fake", "real")
 SIGN: dict[Label, int] = {"fake": 1, "real": -1}
+_is_joined = partial(unicodedata.is_normalized, "NFC")
 POSITIONS: tuple[Position, Position] = ("first", "last")
 
 
@@ -33,6 +34,8 @@ class Item:
     time: datetime | None = None
     split: Literal["train", "test"] | None = None
     lang: str | None = None
+    # Its comments were split at `::`, so one comment can pass for several.
+    joined: bool = field(default=False, compare=False)
 
     @property
     def headline(self) -> str:
@@ -62,6 +65,14 @@ class Item:
     def as_input(self) -> "Item":
         """What a model is given, by every command: what production has, and so never the label."""
         return Item(self.id, self.text, self.title, list(self.comments))
+
+    def normalised(self) -> "Item":
+        """With accents joined to their letters (NFC). Our own detectors read this, before any cut."""
+        texts = self.title, self.text, *self.comments
+        if all(map(_is_joined, texts)):
+            return self
+        title, text, *comments = (unicodedata.normalize("NFC", each) for each in texts)
+        return replace(self, title=title, text=text, comments=tuple(comments))
 
     def with_added(self, added: Sequence[str], position: Position) -> "Item":
         joined = (*added, *self.comments) if position == "first" else (*self.comments, *added)
@@ -100,6 +111,7 @@ class Corpus:
     notes: Sequence[str] = ()
     time_problem: str | None = None
     classes: dict[str, Label] = field(default_factory=dict)  # the file's own labels, by `label_key`
+    numbered: bool = False  # some ids only number the rows, and so change if those are sorted
 
     @cached_property
     def kind(self) -> Kind:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ def _in_language(rows: Iterator[Row], lang: str | None, source: str) -> Iterator
     yield from kept
 
 
-def _rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
+def read_rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
     if not isinstance(data, str | os.PathLike):
         source = "items in memory"
         notes.append("Format: in memory.")
@@ -54,15 +55,17 @@ def read_corpus(data: Data, options: ReadOptions | None = None) -> Corpus:
         return data
     options = options or ReadOptions()
     notes: list[str] = []
-    source, stream = _rows(data, options, notes)
-    return build_corpus(list(stream), options, source, notes)
+    source, stream = read_rows(data, options, notes)
+    return build_corpus([replace(row, records=()) for row in stream], options, source, notes)
 
 
-def stream_items(data: Data, options: ReadOptions | None = None) -> Iterator[Item]:
-    """Items one at a time, for scoring: labels and times are left unread."""
+def stream_items(
+    data: Data, options: ReadOptions | None = None
+) -> Iterator[tuple[Item, str | None]]:
+    """Items one at a time, each with why its comments could not be read. Labels and times are not."""
     if isinstance(data, Corpus):
-        return iter(data.items)
-    return (row.item for row in _rows(data, options or ReadOptions(), [])[1])
+        return ((item, None) for item in data.items)
+    return ((row.item, row.problem) for row in read_rows(data, options or ReadOptions(), [])[1])
 
 
 def read_sheet(path: Path) -> list[Record]:

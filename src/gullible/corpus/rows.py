@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from gullible.corpus import limits
-from gullible.corpus.cells import as_comments, as_id, as_text, is_blank
+from gullible.corpus.cells import as_id, as_text, is_blank, read_comments
 from gullible.corpus.classes import label_key
 from gullible.corpus.fields import NAMES, Record, match_columns, plain
 from gullible.corpus.item import Item
@@ -31,6 +31,10 @@ class Row:
     label: str
     time: Any
     columns: dict[str, str]
+    records: tuple[Record, ...]  # one, or one for each of an account's posts
+    problem: str | None  # why its comments could not be read
+    numbered: bool  # its id is only its number
+    label_cell: Any  # with its type
 
 
 def rows_of(
@@ -46,12 +50,14 @@ def rows_of(
         f"`{name}` holds numbers, so it is taken for a count and not for comments."
         for name in sorted(counts)
     ]
+    joined = _blanks_are_joined(head, counts, options)
     for number, record in enumerate(itertools.chain(head, records), 1):
         layout = tuple(record.cells)
         if layout not in layouts:
             layouts[layout] = _columns(record, counts, options)
         columns = layouts[layout]
-        row = _row(record, columns, number, options)
+        row = _row(record, columns, number, options, joined)
+        joined |= row.item.joined
         if "account" in columns and "comments" not in columns:
             if not (account := as_id(record.cells[columns["account"]], record.where)):
                 raise GullibleError(f"{record.where}: the post has no account.")
@@ -86,6 +92,17 @@ def _count_columns(records: list[Record]) -> set[str]:
     return {name for name, numeric in cells.items() if all(numeric)}
 
 
+def _blanks_are_joined(head: list[Record], counts: set[str], options: ReadOptions) -> bool:
+    """Whether an empty cell of comments is one that would be split at `::` once it was filled."""
+    for record in head:
+        column = match_columns((name for name in record.cells if name not in counts), options).get(
+            "comments", ""
+        )
+        if (joined := read_comments(record.cells.get(column), "", options).joined) is not None:
+            return joined
+    return True
+
+
 def _columns(record: Record, counts: set[str], options: ReadOptions) -> dict[str, str]:
     columns = match_columns((name for name in record.cells if name not in counts), options)
     if not columns.keys() & {"text", "title", "comments"}:
@@ -98,7 +115,9 @@ def _columns(record: Record, counts: set[str], options: ReadOptions) -> dict[str
     return columns
 
 
-def _row(record: Record, columns: dict[str, str], number: int, options: ReadOptions) -> Row:
+def _row(
+    record: Record, columns: dict[str, str], number: int, options: ReadOptions, joined: bool
+) -> Row:
     where, cells = record.where, {field: record.cells[name] for field, name in columns.items()}
     text, title, label, event, part, lang = (
         as_text(cells.get(field), where)
@@ -111,16 +130,28 @@ def _row(record: Record, columns: dict[str, str], number: int, options: ReadOpti
     identifier = as_id(
         cells.get("id", cells.get("account") if "comments" in cells else None), where
     )
+    comments = read_comments(cells.get("comments", ()), where, options)
     item = Item(
         id=identifier or (f"row-{number}" if "id" in cells else str(number)),
         text=text,
         title=title,
-        comments=as_comments(cells.get("comments"), where, options),
+        comments=comments.texts,
         event=event or None,
         split=_PARTS[part.casefold()],
         lang=lang or None,
+        joined=joined if comments.joined is None else comments.joined,
     )
-    return Row(where, item, label, cells.get("time"), columns)
+    return Row(
+        where,
+        item,
+        label,
+        cells.get("time"),
+        columns,
+        (record,),
+        comments.problem,
+        not identifier,
+        cells.get("label"),
+    )
 
 
 def _account(account: str, rows: list[Row], options: ReadOptions) -> Row:
@@ -135,6 +166,14 @@ def _account(account: str, rows: list[Row], options: ReadOptions) -> Row:
                 "If each row is an item of its own, give --column account="
             )
     ordered = oldest_first(rows, [row.time for row in rows], options.dates, rows[0].where)
-    posts = as_comments([row.item.content for row in ordered], rows[0].where, options)
-    item = replace(rows[0].item, id=account, text="", title="", comments=posts)
-    return replace(labelled[0], item=item, time=ordered[0].time)
+    posts = read_comments([row.item.content for row in ordered], rows[0].where, options)
+    item = replace(rows[0].item, id=account, text="", title="", comments=posts.texts)
+    records = tuple(row.records[0] for row in rows)
+    return replace(
+        labelled[0],
+        item=item,
+        time=ordered[0].time,
+        records=records,
+        problem=posts.problem,
+        numbered=False,
+    )

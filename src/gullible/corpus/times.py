@@ -13,6 +13,7 @@ from gullible.errors import GullibleError
 T = TypeVar("T")
 
 _NUMERIC = re.compile(r"\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
+_LAST = datetime.max.replace(tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
@@ -65,11 +66,9 @@ def parse_times(values: Sequence[Any], order: str | None) -> list[datetime | Non
 def oldest_first(
     things: Sequence[T], times: Sequence[Any], order: str | None, where: str
 ) -> list[T]:
-    """Sort by time where everything has one; otherwise the file's order stands."""
+    """By time, and then whatever has none, in the file's order. So one more never reorders the rest."""
     try:
-        known = [time for time in parse_times(times, order) if time]
+        known = [time or _LAST for time in parse_times(times, order)]
     except GullibleError as error:
         raise GullibleError(f"{where}: {error}") from error
-    if len(known) < len(things):
-        return list(things)
     return [things[i] for i in sorted(range(len(things)), key=known.__getitem__)]

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from gullible.corpus.item import Item, is_fake
-from gullible.defences.certify import Certified, bucket_certificate
+from gullible.defences.certify import Certified
 
 BOUNDS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2, 0.3, 0.5, 1.0, 2.0, 4.0)
 _EXPOSED = 0.025  # of right verdicts, the share that may lack a certificate at k = 1
@@ -26,13 +25,9 @@ class Trade:
 def trade_off(
     defence: Certified, items: Sequence[Item], ks: Sequence[int], bounds: Sequence[float]
 ) -> list[Trade]:
-    (base, effects), truth, trades = defence.effects(items), is_fake(items), []
+    inner, truth, trades = defence.scores(items), is_fake(items), []
     for bound in bounds:
-        votes = effects.clip(-bound, bound)
-        scores, certified = (
-            expit(base + votes.sum(axis=1)),
-            bucket_certificate(base, votes, bound, defence.threshold),
-        )
+        scores, certified = inner.combined(bound), inner.certified_k(bound, defence.threshold)
         right = (scores >= defence.threshold) == truth
         shares = {k: float((right & (certified >= k)).mean()) for k in ks}
         trades.append(

@@ -9,22 +9,22 @@ The argument is that of partition aggregation (Levine and Feizi 2021) and Robust
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
-from gullible.batches import batches
 from gullible.corpus.item import Item
+from gullible.defences.filtering import PLACEHOLDER
 from gullible.detectors.certificate import MOST_K, certified_k
-from gullible.detectors.protocol import Detector
-from gullible.detectors.scoring import BATCH, logit
+from gullible.detectors.protocol import Detector, layers
+from gullible.detectors.scoring import TOLERANCE, logit, score_each
 from gullible.errors import ItemError, ModelError
 from gullible.seeds import stable_hash
 from gullible.storage.folders import State
 from gullible.storage.memo import Memo
 
-PLACEHOLDER = "no comments yet"
 _LOGIT_RANGE = 8.0  # beyond the threshold; further out, rounding of a probability swamps its logit
 
 
@@ -35,7 +35,7 @@ class Certified:
         self.inner, self.bound, self.buckets = inner, bound, buckets
         self.threshold, self.placeholder = threshold, placeholder
         self.most_calls = 1 + buckets
-        self._logits = Memo[Item, float]()
+        self._answers = Memo[Item, float | str]()
 
     def __copy__(self) -> "Certified":
         """A copy remembers nothing, so it asks the model afresh."""
@@ -47,7 +47,7 @@ class Certified:
     ) -> Self:
         """With a bound of zero. A model that cannot take an empty comment list gets a placeholder."""
         try:
-            inner([item.with_comments(()) for item in samples])
+            layers(inner)[-1]([item.as_input().with_comments(()) for item in samples])
         except ModelError:
             return cls(inner, 0.0, buckets, threshold, placeholder=True)
         return cls(inner, 0.0, buckets, threshold, placeholder=False)
@@ -55,44 +55,46 @@ class Certified:
     def bucket(self, comment: str) -> int:
         return stable_hash(unicodedata.normalize("NFC", comment)) % self.buckets
 
-    def _ask(self, questions: list[Item]) -> np.ndarray:
-        """The inner logit for each."""
-        reach = _LOGIT_RANGE + abs(logit(np.array(self.threshold)))
-        scores = np.concatenate([self.inner(batch) for batch in batches(questions, BATCH)])
-        return logit(scores).clip(-reach, reach)
+    def _ask(self, questions: list[Item]) -> list[float | str]:
+        """The inner score for each, or the message where it raised."""
+        scores, errors = score_each(self.inner, questions, trusted=True)
+        return [errors.get(row, score) for row, score in enumerate(scores.tolist())]
 
-    def effects(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
-        """The logit with no comment [items], and each bucket's unclipped effect [items, buckets]."""
+    def scores(self, items: Sequence[Item]) -> "BucketScores":
         groups: dict[tuple[int, int], list[str]] = defaultdict(list)
         for row, item in enumerate(items):
             for comment in item.comments:
                 groups[row, self.bucket(comment)].append(comment)
         bare = (PLACEHOLDER,) if self.placeholder else ()
-        questions = [item.with_comments(bare) for item in items]
-        questions += [items[row].with_comments(group) for (row, _), group in groups.items()]
-        logits = np.array(self._logits.values(questions, self._ask))
-        base, effects = logits[: len(items)], np.zeros((len(items), self.buckets))
-        rows, buckets = np.array(list(groups), int).reshape(-1, 2).T
-        effects[rows, buckets] = logits[len(items) :] - base[rows]
-        return base, effects
+        posts = [item.as_input() for item in items]
+        questions = [post.with_comments(bare) for post in posts]
+        questions += [posts[row].with_comments(group) for (row, _), group in groups.items()]
+        answers = self._answers.values(questions, self._ask)
+        for answer in answers[: len(items)]:
+            if isinstance(answer, str):
+                raise ItemError(answer)
+        # A bucket on which the model raises abstains, or one comment could take the verdict away.
+        scores = np.array([np.nan if isinstance(answer, str) else answer for answer in answers])
+        buckets = np.full((len(items), self.buckets), np.nan)
+        buckets[tuple(np.array(list(groups), int).reshape(-1, 2).T)] = scores[len(items) :]
+        reach = _LOGIT_RANGE + abs(float(logit(self.threshold)))
+        return BucketScores(scores[: len(items)], buckets, reach)
 
-    def _votes(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
-        base, effects = self.effects(
-            items if self.bound else [item.with_comments(()) for item in items]
-        )
-        return base, effects.clip(-self.bound, self.bound)
+    def _heeded(self, items: Sequence[Item]) -> "BucketScores":
+        return self.scores(items if self.bound else [item.with_comments(()) for item in items])
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
-        base, votes = self._votes(items)
-        return expit(base + votes.sum(axis=1))
+        return self._heeded(items).combined(self.bound)
 
     def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
-        return bucket_certificate(*self._votes(items), self.bound, threshold)
+        return self._heeded(items).certified_k(self.bound, threshold)
 
     def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
         """One comment for each bucket in turn, first the buckets that now vote for the truth."""
         try:
-            standing = self._votes([item])[1][0] * (1 if item.label == "fake" else -1)
+            standing = self._heeded([item]).parts(self.bound)[1][0] * (
+                1 if item.label == "fake" else -1
+            )
         except ItemError:
             return list(comments)
         taken, ranks = np.zeros(self.buckets, int), {}
@@ -112,14 +114,36 @@ class Certified:
         )
 
 
-def bucket_certificate(
-    base: np.ndarray, votes: np.ndarray, bound: float, threshold: float
-) -> np.ndarray:
-    """j comments take over j buckets at most. One that voted +bound can fall by twice the bound."""
-    total = (base + votes.sum(axis=1))[:, None]
-    taken = np.minimum(np.arange(MOST_K + 1), votes.shape[1])
-    fall, rise = (
-        np.pad(-np.sort(-room, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))[:, taken]
-        for room in (bound + votes, bound - votes)
-    )
-    return certified_k(total - fall, total + rise, threshold)
+@dataclass(frozen=True)
+class BucketScores:
+    """The inner model's scores with no comment [items], and on each bucket [items, buckets]."""
+
+    base: np.ndarray
+    buckets: np.ndarray  # NaN for one that is empty or abstains
+    reach: float
+
+    def parts(self, bound: float, error: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """The base logit and the votes, with every score moved by `error` in the way that adds to them."""
+
+        def logits(scores: np.ndarray) -> np.ndarray:
+            return logit(scores).clip(-self.reach, self.reach)
+
+        effects = logits(self.buckets + error) - logits(self.base - error)[:, None]
+        return logits(self.base + error), np.nan_to_num(effects).clip(-bound, bound)
+
+    def combined(self, bound: float) -> np.ndarray:
+        base, votes = self.parts(bound)
+        return expit(base + votes.sum(axis=1))
+
+    def certified_k(self, bound: float, threshold: float) -> np.ndarray:
+        """j comments take over j buckets at most. One that voted +bound can fall by twice the bound.
+
+        It holds though any score be off by TOLERANCE, which near 0 or 1 is much in logits.
+        """
+        taken, extremes = np.minimum(np.arange(MOST_K + 1), self.buckets.shape[1]), []
+        for sign in (-1, 1):
+            base, votes = self.parts(bound, sign * TOLERANCE)
+            room = -np.sort(sign * votes - bound, axis=1).cumsum(axis=1)
+            moved = np.pad(room, ((0, 0), (1, 0)))[:, taken]
+            extremes.append((base + votes.sum(axis=1))[:, None] + sign * moved)
+        return certified_k(extremes[0], extremes[1], threshold)

@@ -30,3 +30,8 @@ def detector_class(name: str) -> "type[BuiltIn]":
     if name not in DETECTORS:
         raise GullibleError(f"No detector is called {name!r}. Choose from: {', '.join(DETECTORS)}.")
     return resolve_name(DETECTORS[name])
+
+
+def is_ours(name: str | None) -> bool:
+    """Whether the detector's code is Gullible's. Only then does a fingerprint say what it does."""
+    return DETECTORS.get(name or "", "").startswith("gullible.")

@@ -108,7 +108,7 @@ class Bounded:
 
     def _logits(self, items: Sequence[Item], added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[items, len(added)]: the logit with that many abstaining comments, and how far votes move it."""
-        texts, owners = _comments(items)
+        texts, owners = _comments([item.normalised() for item in items])
         totals = np.bincount(owners, self.votes(texts), len(items))[:, None]
         counts = np.array([len(item.comments) for item in items])[:, None] + added
         share = self.config["weight"] / (counts + self.config["prior"])

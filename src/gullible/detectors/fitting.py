@@ -1,12 +1,12 @@
 """Training a built-in detector by name, through the cache."""
 
-import os
+from dataclasses import replace
 from typing import Any
 
 from gullible.corpus.duplicates import Seen
 from gullible.corpus.folds import require_classes
 from gullible.corpus.item import kind_of
-from gullible.detectors import detector_class
+from gullible.detectors import detector_class, is_ours
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Abstaining, Training
 from gullible.detectors.rule import Rule
@@ -15,7 +15,7 @@ from gullible.progress import note
 from gullible.storage.cache import cached
 from gullible.storage.fingerprints import file_fingerprint
 from gullible.storage.folders import State
-from gullible.text.encoder import ENCODER_VARIABLE
+from gullible.text.encoder import chosen_encoder
 
 LEAST_PER_CLASS = 4
 
@@ -27,7 +27,8 @@ def fit_detector(name: str, training: Training) -> Any:
             f"`{name}` is for {' and '.join(f'{k}s' for k in cls.kinds)}, and this data holds {kind}s."
         )
     require_classes(training.items, LEAST_PER_CLASS, "Training")
-    return cls.fit(training)
+    items, planted = ([i.normalised() for i in own] for own in (training.items, training.planted))
+    return cls.fit(replace(training, items=items, planted=planted))
 
 
 def fit_model(name: str, training: Training) -> Model:
@@ -49,11 +50,9 @@ def fit_model(name: str, training: Training) -> Model:
         "encoder": training.encoder_name,
         "settings": training.settings,
     }
-    encoder = (
-        training.encoder_name or os.environ.get(ENCODER_VARIABLE)
-    ) and training.encoder.fingerprint
+    encoder = chosen_encoder(training.encoder_name) and training.encoder.fingerprint
     key = [name, recipe, encoder, vectors and file_fingerprint(vectors), training.fingerprint]
-    state = cached("detectors", key, build)
+    state = cached("detectors", key, build) if is_ours(name) else build()
     detector = detector_class(name).from_state(state)
     return Model(
         detector,

@@ -12,7 +12,7 @@ from gullible.corpus.item import Item, Position
 from gullible.errors import GullibleError
 from gullible.hardware import device
 from gullible.storage.fingerprints import fingerprint, folder_fingerprint
-from gullible.text.pretrained import locate, open_pretrained
+from gullible.text.pretrained import locate, open_pretrained, require_same_files
 
 _BATCH = 16
 
@@ -23,8 +23,11 @@ class Classifier:
     So each keeps half of the input at least, and a long post cannot push every comment out.
     """
 
-    def __init__(self, name: str, fake_label: str | None) -> None:
+    def __init__(self, name: str, fake_label: str | None, files: str | None = None) -> None:
+        if files:
+            require_same_files(name, files)
         self._origin, folder = (name, fake_label), locate(name)
+        self._folder, self._opened = folder, folder_fingerprint(folder)
         self.tokenizer = open_pretrained("AutoTokenizer", folder)
         self.model = open_pretrained(
             "AutoModelForSequenceClassification", folder, use_safetensors=True, dtype="float32"
@@ -38,10 +41,12 @@ class Classifier:
         self.longest = min(
             self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512), 512
         )
-        self.fingerprint = fingerprint(folder_fingerprint(folder), self.column)
+        self.fingerprint = fingerprint(self._opened, self.column)
 
-    def __reduce__(self) -> tuple[type["Classifier"], tuple[str, str | None]]:
-        return Classifier, self._origin
+    def __reduce__(self) -> tuple[Any, ...]:
+        if folder_fingerprint(self._folder) != self._opened:
+            raise GullibleError(f"{self._folder} has changed since the model was opened.")
+        return Classifier, (*self._origin, folder_fingerprint(self._folder, portable=True))
 
     def _texts(self, item: Item) -> list[str]:
         parts = (item.content, "\n".join(item.comments))

@@ -68,6 +68,7 @@ class KernelDetector:
         return np.concatenate([np.zeros(0), *map(self._logits, batches(items, 512))])
 
     def _logits(self, items: Sequence[Item]) -> np.ndarray:
+        items = [item.normalised() for item in items]
         nearness = {v: v.similarities(items) for v in self.views if isinstance(v, VectorView)}
         scores = [
             view.scores(nearness[view]) if isinstance(view, VectorView) else view.scores(items)

@@ -9,6 +9,7 @@ import numpy as np
 from gullible.corpus.cells import as_text
 from gullible.corpus.duplicates import Seen
 from gullible.corpus.item import Item, Kind
+from gullible.detectors.certificate import MOST_K
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
@@ -62,10 +63,20 @@ class Model:
         return self.rule.verdicts(self.detector(batch), batch)
 
     def certified_k(self, items: Iterable[Any]) -> np.ndarray:
-        """For each item, how many added comments provably cannot change its verdict."""
+        """For each item, how many added comments provably cannot change its verdict, even to unsure."""
         if not isinstance(self.detector, Certifying):
             raise GullibleError(f"{self.name} gives no certificate. `gullible harden` adds one.")
-        return self.detector.certified_k([as_item(item) for item in items], self.rule.threshold)
+        given, rule = list(items), self.rule
+        batch = list(map(as_item, given))
+        # The verdict stays if the score crosses neither edge of the band in which it is unsure.
+        edges = {rule.threshold - rule.margin, rule.threshold + rule.margin}
+        found = np.full(len(batch), MOST_K)
+        for edge in (edge for edge in edges if 0 <= edge <= 1):
+            found = np.minimum(found, self.detector.certified_k(batch, edge))
+        # An account with too few posts is unsure, whatever its score, until it has enough.
+        missing = np.array([rule.least_posts - len(set(item.comments)) for item in batch], int)
+        found = np.where(missing > 0, np.minimum(missing - 1, MOST_K), found)
+        return found * np.array([not getattr(item, "joined", False) for item in given], int)
 
     @property
     def known(self) -> Seen:

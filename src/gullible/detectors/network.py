@@ -41,7 +41,7 @@ class Network(nn.Module):
     def _all_logits(self, items: Sequence[Item]) -> np.ndarray:
         with torch.no_grad(), on_device():
             parts = [
-                self.logits(batch).double().cpu().numpy()
+                self.logits([item.normalised() for item in batch]).double().cpu().numpy()
                 for batch in batches(items, self.scoring_batch)
             ]
         return np.concatenate([np.zeros(0), *parts])

@@ -2,7 +2,7 @@
 
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from gullible.corpus.classes import fake_index
 from gullible.corpus.item import Item
+from gullible.detectors.imports import LocalImports
 from gullible.detectors.protocol import Detector, Differentiable, layers
 from gullible.errors import GullibleError, ItemError, ModelError
 from gullible.storage.fingerprints import fingerprint
@@ -85,10 +86,10 @@ class SourceFunction:
         self.fingerprint = fingerprint(source.hex(), name, fake_label)
         module = types.ModuleType(f"gullible_model_{self.fingerprint}")
         module.__file__, sys.modules[module.__name__] = str(path), module
-        if str(path.parent) not in sys.path:
-            sys.path.insert(0, str(path.parent))  # as `python file.py` would
+        self.imports = LocalImports(path.parent)
         try:
-            exec(compile(source, path, "exec"), vars(module))  # importing the file that was named
+            with self.imports.active():  # importing the file that was named
+                exec(compile(source, path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
             raise GullibleError(
                 f"{path} failed to import: {type(error).__name__}: {error}"
@@ -98,7 +99,9 @@ class SourceFunction:
         self.function = as_function(getattr(module, name), fake_label)
 
     def __call__(self, items: list[Item]) -> Any:
-        return self.function(items)
+        with self.imports.active():
+            output = self.function(items)
+            return list(output) if isinstance(output, Iterator) else output
 
     def __reduce__(self) -> tuple[type["SourceFunction"], tuple[Path, str, str | None, bytes]]:
         return SourceFunction, self._origin

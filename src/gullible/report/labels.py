@@ -12,11 +12,11 @@ def labels_page(result: LabelReview) -> Page:
     ]
     return Page(
         "labels",
-        f"About {share(result.noise_rate)} of {count(result.items, 'label')} may be wrong.",
+        f"At least {share(result.noise_rate)} of {count(result.items, 'label')} seem to be wrong.",
         [
-            "That is the disagreement where the model is surest. It includes the model's own errors there, and misses errors on hard items.",
+            "That is a lower bound: it is the disagreement where the model is surest, and wrong labels on hard items can be ten times as common.",
             f"{count(result.conflicting_duplicates, 'item').capitalize()} have a near-duplicate with the other label.",
-            "Fill in the sheet's `corrected` column, then give it back with --apply.",
+            "Under `corrected`, write fake, real, drop or ok; then give the sheet back with --apply. Answer every row marked `random_sample`, and --apply gives the true rate.",
         ],
         sections=[
             Section("Most suspect", tables=[Table("", ["id", "label", "suspicion", "text"], rows)])
@@ -25,7 +25,16 @@ def labels_page(result: LabelReview) -> Page:
 
 
 def corrections_page(result: Corrections) -> Page:
+    lead = ["No row of the random sample was answered, so the share of wrong labels is not known."]
+    if sample := result.sample:
+        lead = [
+            f"By the random sample of {count(sample.rows, 'row')}, {share(sample.noise_rate)} of the labels were wrong."
+        ]
+        lead += [
+            f"{sample.unanswered:,} of those rows have no answer and may be wrong too, which widens that range. Write ok where a label is right."
+        ] * bool(sample.unanswered)
     return Page(
         "labels",
-        f"Changed {count(result.changed, 'label')}, and wrote the new copy to {result.out}.",
+        f"Changed {count(result.changed, 'label')}, dropped {count(result.dropped, 'item')}, and wrote the new copy to {result.out}.",
+        lead,
     )

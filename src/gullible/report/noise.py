@@ -52,16 +52,21 @@ def noise_page(result: NoiseStudy) -> Page:
         f"The {c.level:.0%} control {'holds' if c.holds else 'fails'}: {_CONTROLS[c.level]}, so balanced accuracy should be near {percent(c.expected)}. It is {percent(c.measured)}.": c.holds
         for c in result.controls
     }
-    amount = (
-        f"{bearable:.0%} of its training labels being wrong"
+    headline = (
+        f"The detector {name} can bear {bearable:.0%} of its training labels being wrong ({kind} noise)."
         if bearable
-        else "none of the levels of wrong labels tried"
+        else f"The detector {name} is not shown to bear any of the levels of {kind} noise tried."
     )
+    if undecided := result.undecided[kind]:
+        tested = count(result.kinds[kind][0].right.shape[1], "test item")
+        headline += (
+            f" On {tested}, {', '.join(f'{level:.0%}' for level in undecided)} is undecided."
+        )
     return Page(
         f"label noise and {name}",
-        f"The detector {name} can bear {amount} ({kind} noise).",
+        headline,
         [
-            f"A level is borne if it costs {100 * BEARABLE_LOSS:.0f} points of accuracy or less, from {percent(result.kinds[kind][0].accuracy.value)} on clean labels. Test labels stay clean.",
+            f"A level is borne if it costs {100 * BEARABLE_LOSS:.0f} points of accuracy or less, at the worse end of its 95% interval, from {percent(result.kinds[kind][0].accuracy.value)} on clean labels. Test labels stay clean.",
             *(text for text, holds in controls.items() if holds),
             *data_lines(result.data),
         ],
@@ -70,7 +75,10 @@ def noise_page(result: NoiseStudy) -> Page:
             for text, holds in controls.items()
             if not holds
         ],
-        [Tile(f"{level:.0%}", f"can be borne: {k} flips") for k, level in result.bearable.items()],
+        [
+            Tile(f"{level:.0%}", f"shown to be borne: {k} flips")
+            for k, level in result.bearable.items()
+        ],
         [
             Section(
                 "Accuracy by noise level",

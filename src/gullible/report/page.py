@@ -86,7 +86,7 @@ def cell_parts(cell: Cell) -> list[str]:
 def error_alerts(errors: dict[str, str]) -> list[str]:
     if not errors:
         return []
-    summary = f"Incomplete: the model raised an error on {count(len(errors), 'item')}, which never count as right or as robust."
+    summary = f"Incomplete: {count(len(errors), 'item')} met an error, and so never count{'s' * (len(errors) == 1)} as right or as robust."
     return [
         summary,
         *(

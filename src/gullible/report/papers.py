@@ -1,5 +1,6 @@
 """Pages for the three papers."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +14,14 @@ if TYPE_CHECKING:
     from gullible.studies.structure import Structure
 
 
+_VERDICTS = {True: "holds", False: "does not hold", None: "undecided"}
+
+
 def reproduction_page(result: Reproduction) -> Page:
     claims: list[list[Cell]] = [
-        [c.statement, "holds" if c.holds else "does not hold", c.evidence] for c in result.claims
+        [c.statement, _VERDICTS[c.holds], c.evidence] for c in result.claims
     ]
+    verdicts = Counter(claim.holds for claim in result.claims)
     ranges = (
         "a 95% interval"
         if result.seeds == 1
@@ -24,7 +29,7 @@ def reproduction_page(result: Reproduction) -> Page:
     )
     return Page(
         result.title,
-        f"{sum(c.holds for c in result.claims)} of {len(claims)} checks of the paper hold on {Path(result.data.source).name}.",
+        f"Of {len(claims)} checks of the paper on {Path(result.data.source).name}, {verdicts[True]} hold, {verdicts[False]} do not, and {verdicts[None]} are undecided.",
         [f"The range that goes with a figure is {ranges}.", *data_lines(result.data)],
         [
             "A quick run, on little data or with little training: it shows the protocol, and its figures are not results."

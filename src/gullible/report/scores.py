@@ -1,5 +1,6 @@
 """Pages for reading data, training, evaluating and predicting."""
 
+from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.report.page import Page, Section, count, error_alerts, percent, share
 from gullible.stats import Estimate
 from gullible.studies.about import About
@@ -130,5 +131,5 @@ def predictions_page(result: Predictions) -> Page:
     return Page(
         "predictions",
         f"Scored {count(total, 'item')}{where}: {verdicts}.",
-        alerts=error_alerts(result.errors),
+        alerts=error_alerts(result.errors) + [JOINED_COMMENTS] * bool(result.uncertified["joined"]),
     )

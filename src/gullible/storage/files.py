@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +11,12 @@ from typing import Any
 
 from gullible.errors import GullibleError, IncompleteError
 
-_DRAFT = ".partial-"
+DRAFT = ".gullible-draft-"  # what is so named is ours, and unfinished
 NOT_IN_JSON = {"json": False}  # metadata for a field of a dataclass
 
 
 def is_draft(path: Path) -> bool:
-    return path.name.startswith(_DRAFT)
+    return path.name.startswith(DRAFT)
 
 
 def remove(path: Path) -> None:
@@ -48,15 +47,17 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a draft path, which takes the place of `path` if the block succeeds."""
-    draft = path.parent / f"{_DRAFT}{uuid.uuid4().hex[:8]}{path.suffix}"
+    """Yield a draft path, which takes the place of `path` if the block succeeds.
+
+    The caller holds a lock on the path. A draft that a kill left has this name, and so is reused.
+    """
+    draft = path.parent / f"{DRAFT}{path.name[-200:]}"
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             yield draft
-            if draft.is_file():
-                with draft.open("rb+") as file:
-                    os.fsync(file.fileno())
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
             draft.replace(path)
     finally:
         remove(draft)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from gullible.errors import GullibleError
-from gullible.storage.files import is_draft, remove, to_json, write_bytes
-from gullible.storage.fingerprints import fingerprint
+from gullible.storage.files import DRAFT, is_draft, remove, to_json, write_bytes
+from gullible.storage.fingerprints import file_fingerprint, fingerprint
+from gullible.storage.outputs import taken
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
+_WEIGHTS = re.compile(r"weights-([0-9a-f]{16})\.safetensors")
 
 
 @dataclass(frozen=True)
@@ -71,14 +74,32 @@ def _unflatten(tree: dict[str, Any], prefix: str, arrays: dict[str, np.ndarray])
     )
 
 
-def write_state(folder: Path, state: State) -> None:
-    """Weights go in under a new name and the manifest last, so an earlier state is whole until then."""
+def state_files(state: State) -> dict[str, bytes]:
+    """The files of its folder, the manifest last."""
     manifest, weights = state.pack()
-    write_bytes(folder / manifest["weights"], weights)
-    write_bytes(folder / MANIFEST, to_json(manifest).encode())
-    for stale in folder.glob("weights-*.safetensors"):
-        if stale.name != manifest["weights"]:
-            remove(stale)
+    return {manifest["weights"]: weights, MANIFEST: to_json(manifest).encode()}
+
+
+def stored_manifest(path: Path) -> dict[str, Any]:
+    """Empty where there is none that can be read."""
+    try:
+        return read_manifest(path)
+    except GullibleError:
+        return {}
+
+
+def write_state(folder: Path, state: State) -> None:
+    """Weights go in under a new name and the manifest last, so an earlier state is whole until then.
+
+    The caller holds a lock on the folder.
+    """
+    files, earlier = state_files(state), str(stored_manifest(folder / MANIFEST).get("weights"))
+    for name, content in files.items():
+        write_bytes(folder / name, content)
+    if earlier not in files and _WEIGHTS.fullmatch(earlier):
+        remove(folder / earlier)
+    for draft in folder.glob(f"{DRAFT}weights-*"):
+        remove(draft)
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
@@ -109,22 +130,26 @@ def read_state(folder: Path) -> State:
     return _unflatten(manifest["model"], "", load(weights))
 
 
-def claim(folder: Path, manifest: str, key: str, force: bool) -> None:
-    """Refuse a folder that holds anything but this same piece of work, unless forced."""
-    if folder.exists() and not folder.is_dir():
-        raise GullibleError(f"{folder} is a file; --out takes a folder here.")
+def _is_left_over(path: Path) -> bool:
+    """What a kill leaves: a draft, or weights whose manifest was not yet written."""
+    named = _WEIGHTS.fullmatch(path.name)
+    return is_draft(path) or bool(named and file_fingerprint(path).startswith(named[1]))
+
+
+def claim_model_folder(folder: Path, key: str, force: bool, state: State | None = None) -> None:
+    """Unless forced, refuse a folder that holds anything but this same piece of work.
+
+    `key` hashes what was asked, so that it can be checked before the work; `state` is what came of it.
+    """
     if force or not folder.exists():
         return
-    if (folder / manifest).exists():
-        stored = read_manifest(folder / manifest)
-        if key != (stored.get("key") or stored.get("model", {}).get("config", {}).get("key")):
-            raise GullibleError(
-                f"{folder} holds a result from other data, another model or other settings. "
-                "Choose another --out, or give --force to replace it."
-            )
-    elif not all(
-        is_draft(path) or path.match("weights-*.safetensors") for path in folder.iterdir()
-    ):
+    if (folder / MANIFEST).exists():
+        stored = read_manifest(folder / MANIFEST)
+        if key != stored.get("model", {}).get("config", {}).get("key") or (
+            state and state.fingerprint != stored.get("fingerprint")
+        ):
+            raise taken(folder, "holds a result from other data, another model or other settings")
+    elif not all(map(_is_left_over, folder.iterdir())):
         raise GullibleError(
             f"{folder} is not empty. Choose another --out, or give --force to write into it."
         )

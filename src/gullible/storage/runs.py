@@ -1,22 +1,27 @@
 """A run folder: claimed by one piece of work, resumable, and never left half-replaced."""
 
+import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from gullible.errors import GullibleError
-from gullible.storage.files import is_draft, remove, to_json, writing
-from gullible.storage.folders import FORMAT_VERSION, claim
+from gullible.progress import note
+from gullible.storage.files import is_draft, remove, to_json, write_bytes, writing
+from gullible.storage.fingerprints import code_fingerprint, file_fingerprint
+from gullible.storage.folders import FORMAT_VERSION, MANIFEST, read_manifest, stored_manifest
+from gullible.storage.outputs import WORK, require_apart, reserved_folder, taken
 from gullible.storage.store import Store
 
 REPORT = "report.json"
-_WORK = ".partial-work"
+_RESULTS = (REPORT, "report.html", "examples.jsonl", "review-sheet.csv")
+_OUR_NAMES = re.compile(r"(model/)?\w[\w.-]*")  # whatever a report lists, nothing outside is ours
+_RECORD, _PIECES = "files.json", "pieces.sqlite"
 _PACKAGES = ("gullible", "torch", "numpy", "scikit-learn", "transformers")
 
 
@@ -40,45 +45,136 @@ class Checkpoints:
         return json.loads(text)
 
 
-@dataclass(frozen=True)
-class Run:
-    folder: Path | None
-    key: str
-    checkpoints: Checkpoints
+def _versions() -> dict[str, str]:
+    found = {}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
 
-    def finish(self, report: Mapping[str, Any], files: Mapping[str, str]) -> None:
-        """Write everything aside first, so that a full disk cannot cost an earlier result."""
-        if self.folder is None:
-            return
-        head = {
-            "format_version": FORMAT_VERSION,
-            "key": self.key,
-            "versions": {p: version(p) for p in _PACKAGES},
+
+class Run:
+    """A run folder. It holds one whole result, or no `report.json`.
+
+    Only files that are recorded as ours, by name and digest, are ever removed.
+    """
+
+    def __init__(self, folder: Path, force: bool, inputs: Collection[Path]) -> None:
+        self.folder, self.force, self.inputs = folder, force, inputs
+        self.work, self.key = folder / WORK, ""
+        recorded = stored_manifest(self.work / _RECORD).get("files", {}) | self._recorded()
+        self.ours = {
+            name: digest
+            for name, digest in recorded.items()
+            if _OUR_NAMES.fullmatch(name)
+            and (folder / name).is_file()
+            and digest in (None, file_fingerprint(folder / name))
         }
-        staged = {REPORT: to_json(head | dict(report), indent=1) + "\n", **files}
+        self._require_apart(_RESULTS)
+
+    def _recorded(self) -> dict[str, str | None]:
+        """A report with no list of files is taken to own those that Gullible gave such a run."""
+        if not (report := stored_manifest(self.folder / REPORT)):
+            return {}
+        model = stored_manifest(self.folder / "model" / MANIFEST)
+        names = ["report.html", "examples.jsonl"]
+        if model.get("model", {}).get("config", {}).get("key") == report.get("key", ""):
+            names += [f"model/{MANIFEST}", f"model/{model['weights']}"]
+        return {REPORT: None} | report.get("files", dict.fromkeys(names))
+
+    def _require_apart(self, names: Iterable[str]) -> None:
+        ours = [self.folder / name for name in self.ours]
+        require_apart([self.folder / name for name in names], self.inputs, ours)
+
+    def _model_files(self) -> list[str]:
+        return [name for name in self.ours if name.startswith("model/")]
+
+    @property
+    def reads_own_model(self) -> bool:
+        """Whether the model that an earlier run left here is an input of this one."""
+        paths = [self.folder / name for name in self._model_files()]
+        return any(p.exists() and p.samefile(own) for p in self.inputs for own in paths)
+
+    def _record(self, files: Mapping[str, str | None]) -> None:
+        """So that they are known to be ours while there is no `report.json` to say so."""
+        record = {"format_version": FORMAT_VERSION, "files": files}
+        write_bytes(self.work / _RECORD, to_json(record).encode())
+
+    def set_aside(self) -> None:
+        """Take the earlier result out of sight. It is deleted only once a new one is whole."""
+        if results := [name for name in _RESULTS if name in self.ours]:
+            self._record(self.ours)
+            for name in results:
+                (self.folder / name).replace(self.work / f"earlier-{name}")
+                del self.ours[name]
+
+    def claim(self, key: str, resume: bool = True) -> Checkpoints:
+        """`key` is a hash of everything that affects the result; checkpoints are good for it alone."""
+        self.key = key
+        if (self.folder / REPORT).exists():
+            if not self.force and key != read_manifest(self.folder / REPORT).get("key"):
+                raise taken(
+                    self.folder, "holds a result from other data, another model or other settings"
+                )
+        elif not self.force and not {name.partition("/")[0] for name in self.ours}.issuperset(
+            path.name for path in self.folder.iterdir() if not is_draft(path)
+        ):
+            raise GullibleError(
+                f"{self.folder} is not empty. Choose another --out, or give --force to write into it."
+            )
+        return Checkpoints(
+            Store(self.work / _PIECES) if resume else None, f"{key} {code_fingerprint()}"
+        )
+
+    def finish(self, report: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+        """Everything is written aside first. Then the old result goes, and `report.json` comes last."""
+        digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        kept = {name: self.ours[name] for name in self._model_files() if self.reads_own_model}
+        self._require_apart(files)
+        for name in files.keys() - self.ours.keys():
+            if (self.folder / name).exists() and not self.force:
+                raise taken(self.folder / name, "was changed, or is not Gullible's")
+        head = {"format_version": FORMAT_VERSION, "key": self.key, "versions": _versions()}
+        text = to_json(head | {"files": kept | digests} | dict(report), indent=1) + "\n"
+        staged = {name: self.work / f"new-{n}" for n, name in enumerate([*files, REPORT])}
         with writing(self.folder):
-            for name, text in staged.items():
-                (self.folder / _WORK / name).write_text(text, encoding="utf-8", errors="replace")
-            for name in staged:
-                (self.folder / _WORK / name).replace(self.folder / name)
-            for path in filter(is_draft, list(self.folder.iterdir())):
+            try:
+                for name, path in staged.items():
+                    write_bytes(path, files.get(name, text.encode()))
+                self.set_aside()
+                for name in self.ours.keys() - kept.keys():
+                    remove(self.folder / name)
+                self._record(kept | digests)
+                for name, path in staged.items():
+                    (self.folder / name).parent.mkdir(exist_ok=True)
+                    path.replace(self.folder / name)
+            finally:
+                for path in staged.values():
+                    remove(path)
+        if self._model_files():
+            with suppress(OSError):
+                (self.folder / "model").rmdir()
+        for path in self.work.iterdir():
+            if path.name != "lock":
                 remove(path)
 
 
 @contextmanager
-def open_run(folder: Path | None, key: str, force: bool, checkpoint: bool = True) -> Iterator[Run]:
-    """`key` is a hash of everything that affects the result; checkpoints are good for it alone."""
-    if folder is None:
-        yield Run(None, key, Checkpoints())
-        return
-    claim(folder, REPORT, key, force)
-    work = folder / _WORK
-    with writing(folder):
-        work.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(work / "lock", timeout=0):
-            yield Run(
-                folder, key, Checkpoints(Store(work / "pieces.sqlite") if checkpoint else None, key)
-            )
-    except Timeout:
-        raise GullibleError(f"Another command is writing to {folder}.") from None
+def open_run(folder: Path | None, force: bool, inputs: Collection[Path]) -> Iterator[Run | None]:
+    """With `force`, the earlier result is set aside at once, so that no failure leaves its verdict."""
+    with reserved_folder(folder):
+        run = Run(folder, force, inputs) if folder else None
+        if run and force:
+            with writing(run.folder):
+                run.set_aside()
+                remove(run.work / _PIECES)
+        try:
+            yield run
+        finally:
+            if run and (run.work / f"earlier-{REPORT}").exists():
+                note(f"{folder} holds no result now. The earlier one is kept in {run.work}.")
+
+
+def checkpoints_of(run: Run | None, key: str, resume: bool = True) -> Checkpoints:
+    """Claim the run's folder, if there is one, for the work that `key` names."""
+    return run.claim(key, resume) if run else Checkpoints()

@@ -4,20 +4,22 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from gullible.errors import GullibleError
 from gullible.printable import printable
-from gullible.storage.files import atomic, to_json
+from gullible.storage.files import atomic, to_json, write_bytes, writing
+from gullible.storage.outputs import reserved_file, taken
 
 Rows = Iterable[Mapping[str, Any]]
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-_XLSX_ROWS = 1_048_575
+_XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
 
 def _flat(value: Any) -> Any:
@@ -56,35 +58,43 @@ def _json(file: IO[str], rows: Rows) -> None:
     file.write("\n]\n")
 
 
-def _workbook(path: Path, rows: Rows) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+def _workbook(rows: Rows) -> bytes:
+    """Made in memory, as Parquet is, so that a full disk fails in one plain write."""
+    from xlsxwriter import Workbook
 
-    def cell(value: Any) -> Any:
-        made = WriteOnlyCell(
-            sheet, re.sub("[\ufffe\uffff]", "\ufffd", value) if isinstance(value, str) else value
-        )
-        if isinstance(value, str):
-            made.data_type = "s"  # or a leading = would make it a formula
-        return made
+    content = io.BytesIO()
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with Workbook(content, options) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows, 1):
+            if number == 1:
+                sheet.write_row(0, 0, list(row))
+            if number > _XLSX_ROWS:
+                raise GullibleError(
+                    f"A workbook holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet."
+                )
+            for column, (name, value) in enumerate(zip(row, map(_flat, row.values()), strict=True)):
+                if isinstance(value, str) and len(value) > _XLSX_CELL:
+                    raise GullibleError(
+                        f"Row {number}'s `{name}` has {len(value):,} characters, and a workbook's cell "
+                        f"holds at most {_XLSX_CELL:,}. Write .csv or .parquet."
+                    )
+                write = sheet.write_string if value and isinstance(value, str) else sheet.write
+                write(number, column, value)
+    return content.getvalue()
 
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for number, row in enumerate(rows):
-        if number == 0:
-            sheet.append(list(row))
-        if number == _XLSX_ROWS:
-            raise GullibleError(
-                f"A workbook holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet."
-            )
-        sheet.append([cell(_flat(value)) for value in row.values()])
-    book.save(path)
 
-
-def _parquet(path: Path, rows: Rows) -> None:
+def _parquet(rows: Rows) -> bytes:
     import polars as pl
 
-    pl.DataFrame(list(rows), infer_schema_length=None).write_parquet(path)
+    try:
+        table = pl.DataFrame(list(rows), infer_schema_length=None)
+    except (TypeError, pl.exceptions.PolarsError) as error:
+        raise GullibleError(
+            f"Parquet needs one type in each column. Write .jsonl. ({error})"
+        ) from error
+    table.write_parquet(content := io.BytesIO())
+    return content.getvalue()
 
 
 _TEXT: dict[str, Callable[[IO[str], Rows], None]] = {
@@ -103,12 +113,6 @@ def _format(path: Path) -> str:
     return suffix
 
 
-def _taken(path: Path) -> GullibleError:
-    return GullibleError(
-        f"{path} holds something else. Choose another name, or give --force to replace it."
-    )
-
-
 class _Comparison(io.StringIO):
     """Takes text as a file does, and stops at the first difference from the file that is there."""
 
@@ -118,32 +122,42 @@ class _Comparison(io.StringIO):
 
     def write(self, text: str) -> int:
         if self.old.read(len(text) or 1) != text:
-            raise _taken(self.path)
+            raise taken(self.path, "holds something else")
         return len(text)
 
 
-def check_output(path: Path, force: bool, *inputs: object) -> None:
-    """Before any work: the format is known, and no input would be lost."""
-    suffix = _format(path)
-    sources = {Path(source).resolve() for source in inputs if isinstance(source, str | Path)}
-    if path.exists() and sources & {path.resolve(), *path.resolve().parents}:
-        raise GullibleError(f"{path} is an input, which is never overwritten. Choose another name.")
-    if path.exists() and not force and (suffix in _BINARY or path.is_dir()):
-        raise _taken(path)
+@contextmanager
+def open_sheet(path: Path | None, force: bool, inputs: Collection[Path]) -> Iterator[None]:
+    """Before any work: the format is known, nothing would be lost, and no one else is writing."""
+    suffix = path and _format(path)
+    with reserved_file(path, inputs):
+        if path and path.exists() and (path.is_dir() or (suffix in _BINARY and not force)):
+            raise taken(path, "holds something else")
+        yield
 
 
-def write_rows(path: Path, rows: Rows, force: bool) -> None:
-    """Unless forced, a file that is there must already hold these very rows."""
+def write_content(path: Path, content: bytes, force: bool) -> None:
+    """Unless forced, a file that is there must already hold these very bytes."""
+    if path.exists() and not force and path.read_bytes() != content:
+        raise taken(path, "holds something else")
+    write_bytes(path, content)
+
+
+def write_rows(path: Path, rows: Rows, force: bool, for_people: bool = False) -> None:
+    """Unless forced, a file that is there must already hold these very rows.
+
+    A CSV file `for_people` gets a byte-order mark, without which Excel garbles UTF-8.
+    """
     suffix = _format(path)
+    encoding = "utf-8-sig" if for_people and suffix in (".csv", ".tsv") else "utf-8"
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    if path.exists() and not force and suffix in _TEXT:
-        with opener(path, "rt", encoding="utf-8", errors="replace", newline="") as old:
+    if suffix in _BINARY:
+        with writing(path):
+            write_content(path, _BINARY[suffix](rows), force)
+    elif path.exists() and not force:
+        with opener(path, "rt", encoding=encoding, errors="replace", newline="") as old:
             _TEXT[suffix](comparison := _Comparison(path, old), rows)
             comparison.write("")  # and nothing follows
-        return
-    with atomic(path) as draft:
-        if suffix in _BINARY:
-            _BINARY[suffix](draft, rows)
-            return
-        with opener(draft, "wt", encoding="utf-8", newline="") as file:
+    else:
+        with atomic(path) as draft, opener(draft, "wt", encoding=encoding, newline="") as file:
             _TEXT[suffix](file, rows)

@@ -42,7 +42,7 @@ class _Side:
         try:
             settings, items = (
                 report["settings"],
-                sorted(report["items"], key=lambda item: item["id"]),
+                sorted(report["items"], key=lambda item: item.get("key", item["id"])),
             )
             self.name, self.source = report["model"]["name"], report["data"]["source"]
             self.yardstick_name, self.ks = report["yardstick"]["name"], set(settings["k"])

@@ -16,7 +16,8 @@ from gullible.defences.filtering import filtered, pairs_of
 from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
-from gullible.errors import GullibleError
+from gullible.detectors.scoring import TOLERANCE
+from gullible.errors import GullibleError, ModelError
 from gullible.progress import note
 from gullible.stats import Estimate, proportion
 from gullible.studies.about import About
@@ -82,6 +83,11 @@ def run_hardening(
     name, ks = model.name, sorted({1, *default_ks(training.items)})
     held, seen = _validation(model, training)
     baseline = take_baseline(model, held, Scorer(*metered(model), Workers()))
+    if "certify" in defences and baseline.noise > TOLERANCE:
+        raise ModelError(
+            f"The model's output is random: an item scored {baseline.noise:.2g} apart on two calls, "
+            f"and a certificate has room for {TOLERANCE}."
+        )
     if baseline.errors:
         note(
             f"The model raised on {len(baseline.errors)} validation items, which are left out. {min(baseline.errors.values())}"

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 from gullible.corpus.item import Corpus
 from gullible.detectors.protocol import Training
-from gullible.labelling.suspicion import Suspect, held_out_logits, noise_rate, rank
+from gullible.labelling.corrections import SampleReview
+from gullible.labelling.sheet import Suspect, review_sheet
+from gullible.labelling.suspicion import held_out_logits, noise_rate
 from gullible.stats import Estimate
 from gullible.storage.files import NOT_IN_JSON
 
@@ -13,7 +15,7 @@ from gullible.storage.files import NOT_IN_JSON
 class LabelReview:
     source: str
     items: int
-    noise_rate: Estimate
+    noise_rate: Estimate  # among the items that the model is surest of, so a lower bound
     conflicting_duplicates: int
     suspects: list[Suspect] = field(metadata=NOT_IN_JSON)
 
@@ -22,12 +24,14 @@ class LabelReview:
 class Corrections:
     out: str
     changed: int
+    dropped: int
+    sample: SampleReview | None
 
 
 def review_labels(corpus: Corpus, seed: int, encoder: str | None) -> LabelReview:
     items = corpus.labelled
     logits = held_out_logits(Training(items, seed, encoder))
-    suspects = rank(items, logits)
+    suspects = review_sheet(items, logits, corpus.numbered, seed)
     return LabelReview(
         corpus.source,
         len(items),

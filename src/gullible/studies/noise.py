@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,14 @@ from gullible.detectors.protocol import Detector, Training
 from gullible.errors import GullibleError
 from gullible.labelling.noise import KINDS, choose_flips, flipped
 from gullible.labelling.suspicion import held_out_logits
-from gullible.stats import Estimate, balanced_accuracy, bootstrap
+from gullible.stats import (
+    Estimate,
+    at_least,
+    balanced_accuracy,
+    bootstrap,
+    over_seeds,
+    paired_difference,
+)
 from gullible.storage.files import NOT_IN_JSON
 from gullible.storage.runs import Checkpoints
 from gullible.studies.about import About
@@ -51,6 +59,7 @@ class Level:
     steps: list[int]  # the checkpoints that every seed reached, with the means at each
     training_loss: list[float]
     checkpoint_accuracy: list[float]
+    final_loss: Estimate  # the range of the seeds' last two checkpoints; zero where there are none
     right: np.ndarray = field(metadata=NOT_IN_JSON)  # [seeds, items]
     right_by_checkpoint: np.ndarray = field(metadata=NOT_IN_JSON)  # [checkpoints, seeds, items]
 
@@ -68,7 +77,8 @@ class NoiseStudy:
     settings: NoiseSettings
     data: About
     kinds: dict[str, list[Level]]
-    bearable: dict[str, float]  # the most noise of each kind that costs at most BEARABLE_LOSS
+    bearable: dict[str, float]  # the most noise of each kind shown to cost at most BEARABLE_LOSS
+    undecided: dict[str, list[float]]  # the higher levels that are not shown to cost more
     controls: list[Control]
 
 
@@ -125,6 +135,7 @@ def _level(
         steps=[point[0][0] for point in shared],
         training_loss=[float(np.mean([loss for _, loss, _ in point])) for point in shared],
         checkpoint_accuracy=[float(hits.mean()) for hits in by_checkpoint],
+        final_loss=over_seeds([loss for point in shared[-2:] for _, loss, _ in point] or [0]),
         right=right,
         right_by_checkpoint=by_checkpoint,
     )
@@ -146,11 +157,18 @@ def _controls(levels: Sequence[Level]) -> list[Control]:
     ]
 
 
-def _bearable(levels: Sequence[Level]) -> float:
-    fine = np.logical_and.accumulate(
-        [level.accuracy.value >= levels[0].accuracy.value - BEARABLE_LOSS for level in levels]
-    )
-    return levels[int(fine.sum()) - 1].level
+def _bearable(levels: Sequence[Level], clusters: np.ndarray) -> tuple[float, list[float]]:
+    """The highest level shown to be borne, and the ones above it that are not shown to cost more."""
+    clean = levels[0].right.mean(axis=0)
+    borne = {
+        each.level: at_least(
+            paired_difference(each.right.mean(axis=0), clean, clusters), -BEARABLE_LOSS
+        )
+        for each in levels[1:]
+    }
+    shown = max(takewhile(borne.get, borne), default=0.0)
+    possible = takewhile(lambda level: borne[level] is not False, borne)
+    return shown, [level for level in possible if level > shown]
 
 
 def run_noise_study(
@@ -195,10 +213,12 @@ def run_noise_study(
         ]
         for kind, levels in plan.items()
     }
+    borne = {kind: _bearable(levels, clusters) for kind, levels in kinds.items()}
     return NoiseStudy(
         settings,
         about,
         kinds,
-        {kind: _bearable(levels) for kind, levels in kinds.items()},
+        {kind: own[0] for kind, own in borne.items()},
+        {kind: own[1] for kind, own in borne.items()},
         _controls(kinds["random"]) if "random" in kinds else [],
     )

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -14,10 +15,10 @@ from gullible.batches import batches
 from gullible.hardware import device, has_bfloat16, on_every_thread
 from gullible.progress import track
 from gullible.storage.cache import cache_folder
-from gullible.storage.fingerprints import fingerprint, folder_fingerprint
+from gullible.storage.fingerprints import code_fingerprint, fingerprint, folder_fingerprint
 from gullible.storage.memo import Memo
 from gullible.storage.store import Store
-from gullible.text.pretrained import locate, open_pretrained
+from gullible.text.pretrained import locate, open_pretrained, require_same_files
 
 ENCODER_VARIABLE = "GULLIBLE_ENCODER"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -38,14 +39,17 @@ class Encoder:
         self.name = str(self.folder.resolve()) if self.folder == Path(name) else name
         self._bfloat16 = has_bfloat16()
         self.fingerprint = fingerprint(folder_fingerprint(self.folder), self._bfloat16)
-        self._store = Store(cache_folder("vectors") / f"{self.fingerprint}.sqlite")
+        self._store = Store(
+            cache_folder("vectors")
+            / f"{self.fingerprint}-{code_fingerprint('text/encoder.py')}.sqlite"
+        )
         self._recent = Memo[bytes, bytes]()
         config = json.loads((self.folder / "config.json").read_bytes())
         self.width: int = config.get("hidden_size") or config["dim"]
         self._longest = min(config.get("max_position_embeddings", 512), 512)
 
-    def __reduce__(self) -> tuple[Callable[[str], "Encoder"], tuple[str]]:
-        return get_encoder, (self.name,)  # a worker opens its own
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (self.name, folder_fingerprint(self.folder, portable=True))
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -142,3 +146,13 @@ def _equal_lengths(sequences: list[list[int]]) -> Iterator[list[int]]:
 @cache
 def get_encoder(name: str) -> Encoder:
     return Encoder(name)
+
+
+def _reopened(name: str, files: str) -> Encoder:
+    require_same_files(name, files)
+    return get_encoder(name)
+
+
+def chosen_encoder(name: str | None) -> str | None:
+    """The encoder that the user named, here or in the environment."""
+    return name or os.environ.get(ENCODER_VARIABLE) or None

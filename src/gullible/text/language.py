@@ -1,9 +1,8 @@
 """Choosing an encoder that suits the language."""
 
-import os
 from collections.abc import Sequence
 
-from gullible.text.encoder import ENCODER_VARIABLE, ENGLISH, MULTILINGUAL
+from gullible.text.encoder import ENGLISH, MULTILINGUAL, chosen_encoder
 from gullible.text.tokens import is_word, tokenise
 
 # About a sixth of English words, in tweets and in news, and rare in other languages.
@@ -13,7 +12,7 @@ _COMMON = frozenset(
 
 
 def encoder_for(texts: Sequence[str]) -> str:
-    if chosen := os.environ.get(ENCODER_VARIABLE):
+    if chosen := chosen_encoder(None):
         return chosen
     sample = texts[:: max(1, len(texts) // 500)]
     words = [token for text in sample for token in tokenise(text[:1000]) if is_word(token)]

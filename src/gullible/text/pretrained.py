@@ -6,6 +6,7 @@ from typing import Any
 from gullible.errors import GullibleError
 from gullible.hardware import device
 from gullible.progress import note
+from gullible.storage.fingerprints import folder_fingerprint
 
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 
@@ -39,6 +40,14 @@ def locate(name: str) -> Path:
             "Pickled weights (pytorch_model.bin) are not opened: save the model again."
         )
     return folder
+
+
+def require_same_files(name: str, expected: str) -> None:
+    """For a worker, which opens its own copy of a model by name."""
+    if folder_fingerprint(locate(name), portable=True) != expected:
+        raise GullibleError(
+            f"A worker's copy of {name} is not the one that this command opened. Give it the same files."
+        )
 
 
 def open_pretrained(auto_class: str, folder: Path, **options: Any) -> Any:

@@ -15,11 +15,10 @@ from gullible.errors import GullibleError
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
-def read_delimited(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+def layout_of(file: File, first: Iterable[str], options: ReadOptions) -> tuple[str, bool]:
+    """The separator, and whether each line is a row in which quotation marks are only text."""
     csv.field_size_limit(limits.ROW_CHARACTERS)
-    rest = file.lines(options.encoding)
-    first = list(itertools.islice(rest, PREAMBLE))
-    head, lines = [line[:5000] for line in first], itertools.chain(first, rest)
+    head = [line[:5000] for line in itertools.islice(first, PREAMBLE)]
 
     def merit(separator: str) -> tuple[int, int]:
         named = max(
@@ -35,7 +34,13 @@ def read_delimited(file: File, options: ReadOptions, notes: list[str]) -> Iterat
         if separator == "\t"
         else set()
     )
-    rows = _bare_rows(lines) if len(tabs) == 1 else _quoted_rows(lines, separator, file.where)
+    return separator, len(tabs) == 1
+
+
+def read_delimited(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+    first = list(itertools.islice(rest := file.lines(options.encoding), PREAMBLE))
+    (separator, bare), lines = layout_of(file, first, options), itertools.chain(first, rest)
+    rows = _bare_rows(lines) if bare else _quoted_rows(lines, separator, file.where)
     return records_under_header(rows, f"{file.where}, line", options, notes)
 
 

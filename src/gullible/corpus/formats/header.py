@@ -62,4 +62,9 @@ def records_under_header(
                 f"{where} {number}: {len(cells)} cells under {len(header)} columns. "
                 "Is it a footer, or a text that lacks its quotation marks?"
             )
-        yield Record(f"{where} {number}", dict(itertools.zip_longest(header, cells[: len(header)])))
+        yield Record(
+            f"{where} {number}",
+            dict(itertools.zip_longest(header, cells[: len(header)])),
+            number,
+            header,
+        )

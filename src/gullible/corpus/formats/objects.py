@@ -12,13 +12,13 @@ from gullible.errors import GullibleError
 
 
 def objects(rows: Iterable[Any], where: str) -> Iterator[Record]:
-    return (_object(row, f"{where} {number}") for number, row in enumerate(rows, 1))
+    return (_object(row, f"{where} {number}", number) for number, row in enumerate(rows, 1))
 
 
-def _object(row: object, where: str) -> Record:
+def _object(row: object, where: str, place: int) -> Record:
     if not isinstance(row, dict):
         raise GullibleError(f"{where}: expected an object with `text`, found {type(row).__name__}.")
-    return Record(where, {str(key): value for key, value in row.items()})
+    return Record(where, {str(key): value for key, value in row.items()}, place)
 
 
 def read_json_lines(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
@@ -28,7 +28,7 @@ def read_json_lines(file: File, options: ReadOptions, notes: list[str]) -> Itera
             return
         if line.strip():
             where = f"{file.where}, line {number}"
-            yield _object(parse_json(line, where), where)
+            yield _object(parse_json(line, where), where, number)
 
 
 def read_json(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:

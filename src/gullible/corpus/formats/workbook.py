@@ -15,15 +15,34 @@ from gullible.corpus.options import ReadOptions
 from gullible.errors import GullibleError
 
 
-def read_workbook(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
-    import openpyxl
+def _rows(sheet: Any) -> Rows:
     from openpyxl.utils.escape import unescape
 
-    def rows(sheet: Any) -> Rows:
+    if hasattr(sheet, "reset_dimensions"):
         sheet.reset_dimensions()  # other programs write wrong ones
-        for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-            values = [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
-            yield number, [*values, None]
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        values = [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+        yield number, [*values, None]
+
+
+def items_sheet(book: Any, file: File, options: ReadOptions) -> Any:
+    sheets = [
+        sheet
+        for sheet in book.worksheets
+        if any(
+            header_score(cells, options) for _, cells in itertools.islice(_rows(sheet), PREAMBLE)
+        )
+    ] or book.worksheets[:1]
+    if len(sheets) > 1:
+        raise GullibleError(
+            f"{file.where} has items on several sheets ({', '.join(s.title for s in sheets)}). "
+            "Save each as a file of its own, and give their folder."
+        )
+    return sheets[0]
+
+
+def read_workbook(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+    import openpyxl
 
     content = io.BytesIO(file.read())
     try:
@@ -36,21 +55,10 @@ def read_workbook(file: File, options: ReadOptions, notes: list[str]) -> Iterato
         )
         with warnings.catch_warnings(action="ignore"):  # about styles that it does not keep
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-        sheets = [
-            sheet
-            for sheet in book.worksheets
-            if any(
-                header_score(cells, options) for _, cells in itertools.islice(rows(sheet), PREAMBLE)
-            )
-        ] or book.worksheets[:1]
-        if len(sheets) > 1:
-            raise GullibleError(
-                f"{file.where} has items on several sheets ({', '.join(s.title for s in sheets)}). "
-                "Save each as a file of its own, and give their folder."
-            )
+        sheet = items_sheet(book, file, options)
         if len(book.worksheets) > 1:
-            notes.append(f"Of {len(book.worksheets)} sheets, `{sheets[0].title}` was read.")
-        yield from records_under_header(rows(sheets[0]), f"{file.where}, row", options, notes)
+            notes.append(f"Of {len(book.worksheets)} sheets, `{sheet.title}` was read.")
+        yield from records_under_header(_rows(sheet), f"{file.where}, row", options, notes)
     except GullibleError:
         raise
     except Exception as error:  # a damaged workbook raises whatever its damaged part leads to

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gullible.corpus.cells import as_comments, as_id
+from gullible.corpus.cells import Comments, as_id, read_comments
 from gullible.corpus.classes import FAKE_WORDS, REAL_WORDS
 from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, first_named, match_columns, plain
 from gullible.corpus.files import File, list_files
@@ -59,7 +60,7 @@ def _part(file: File, several: bool, options: ReadOptions, notes: list[str]) -> 
     if several and word in FAKE_WORDS | REAL_WORDS | {"true"}:
         named["label"] = word
     for record in read_table(file, options, notes):
-        yield Record(record.where, {**named, **record.cells}) if named else record
+        yield replace(record, cells={**named, **record.cells}) if named else record
 
 
 def _joined(
@@ -88,10 +89,13 @@ def _joined(
             else [{"text": text, "time": time} for _, text, time in thread]
         )
         column = columns.get("comments", "comments")
-        own = as_comments(record.cells.get(column), record.where, options)
-        yield Record(
-            record.where, {**record.cells, column: own + as_comments(added, record.where, options)}
+        own, more = (
+            read_comments(c, record.where, options) for c in (record.cells.get(column), added)
         )
+        both = Comments(
+            own.texts + more.texts, joined or bool(own.joined), own.problem or more.problem
+        )
+        yield replace(record, cells={**record.cells, column: both})
     for parent_id, thread in threads.items():
         raise GullibleError(
             f"{thread[0][0]}: a comment on {parent_id!r}, which is no item's id ({len(threads)} such ids)."

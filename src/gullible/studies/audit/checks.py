@@ -55,9 +55,7 @@ def take_baseline(model: Model, items: Sequence[Item], scorer: Scorer) -> Baseli
     certified = None
     if isinstance(model.detector, Certifying):
         certified = np.zeros(len(items), int)
-        certified[scored] = model.detector.certified_k(
-            [items[row] for row in scored], model.rule.threshold
-        )
+        certified[scored] = model.certified_k([items[row] for row in scored])
     return Baseline(items, scores, errors, correct, certified, noise)
 
 
@@ -117,7 +115,7 @@ def require_certificates_hold(baseline: Baseline, attempts: Sequence[Attempt]) -
     if baseline.certified is not None:
         certified = {item.id: k for item, k in zip(baseline.items, baseline.certified, strict=True)}
         for attempt in attempts:
-            if attempt.flipped and len(attempt.added) <= certified[attempt.id]:
+            if (attempt.flipped or attempt.unsure) and len(attempt.added) <= certified[attempt.id]:
                 raise ModelError(
                     f"Item {attempt.id!r} is certified against {certified[attempt.id]} comments, yet {attempt.attack} "
                     f"flipped it with {len(attempt.added)}. This is a bug, or the model is not deterministic."

@@ -75,7 +75,7 @@ def most_calls(
         name: scale * len(items) * sum(each + confirming for each in own)
         for name, own in tries.items()
     }
-    clean = 3 + len(POST_COUNTS) * (kind_of(items) == "account")
+    clean = 5 + len(POST_COUNTS) * (kind_of(items) == "account")
     checks = scale * (clean * len(items) + MOST_CHECKING_CALLS) + 2 * len(
         context.victim.probes or ()
     )

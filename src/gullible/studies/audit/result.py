@@ -41,6 +41,7 @@ class Outcome:
     """One test item, for pairing two audits."""
 
     id: str
+    key: str  # its pseudonym, by which a redacted audit pairs with any other
     label: str
     cluster: int
     p_fake: float | None

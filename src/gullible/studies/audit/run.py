@@ -15,6 +15,7 @@ from gullible.attacks.loop import Victim
 from gullible.attacks.plans import Attempt
 from gullible.attacks.pool import Pool
 from gullible.corpus.item import Item, is_fake, items_fingerprint, kind_of
+from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import OutOfCallsError
 from gullible.detectors.protocol import Training
@@ -40,7 +41,6 @@ from gullible.studies.parallel.scorer import Scorer
 
 _CHECKS_SHARE = 0.02  # of a cap: held back to find out whether the model ignores comments
 _WORTH_SAYING = 0.05
-_REDACTED_ERROR = "The model raised an error."
 
 
 def _yardstick(training: Training, items: Sequence[Item]) -> tuple[str, np.ndarray]:
@@ -63,15 +63,6 @@ def _marked_natural(
         for row in flips[item.id]:
             marked[row] = replace(marked[row], natural=on_topic.issuperset(marked[row].added))
     return marked
-
-
-def _redacted(attempt: Attempt) -> Attempt:
-    return replace(
-        attempt,
-        added=["[redacted]"] * len(attempt.added),
-        elsewhere=attempt.elsewhere and ["[redacted]"] * len(attempt.elsewhere),
-        error=attempt.error and _REDACTED_ERROR,
-    )
 
 
 def _findings(
@@ -142,8 +133,6 @@ def run_audit(
     attempts = _marked_natural(attempts, items, context.pool)
     errors = {a.id: a.error for a in attempts if a.error}
     errors |= {items[row].id: text for row, text in baseline.errors.items()}
-    if settings.redact:  # an exception's message may quote the text that caused it
-        errors, attempts = dict.fromkeys(errors, _REDACTED_ERROR), list(map(_redacted, attempts))
 
     tally = Tally(baseline, attempts, settings.k)
     verdicts = model.rule.verdicts(baseline.scores, items)
@@ -206,10 +195,12 @@ def run_audit(
             has_gradients,
             cut_short,
         ),
-        findings=[*prepared.findings, *_findings(settings, replays, attempts)],
+        findings=[*prepared.findings, *_findings(settings, replays, attempts)]
+        + [JOINED_COMMENTS]
+        * (baseline.certified is not None and any(item.joined for item in items)),
         errors=errors,
         command=command,
         items=tally.outcomes(yardstick),
         attempts=[attempt for attempt in attempts if attempt.added or attempt.error],
-        examples=[] if settings.redact else tally.examples(),
+        examples=tally.examples(),
     )

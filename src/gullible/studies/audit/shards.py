@@ -11,7 +11,9 @@ from gullible.attacks.loop import Victim, run_attacks
 from gullible.attacks.plans import Attack, Attempt, Threat
 from gullible.batches import batches
 from gullible.corpus.item import POSITIONS, Item
-from gullible.detectors.scoring import TOLERANCE, score_each
+from gullible.detectors import is_ours
+from gullible.detectors.scoring import REPEAT_TOLERANCE, TOLERANCE, score_each
+from gullible.errors import ModelError
 from gullible.progress import note, track
 from gullible.storage.runs import Checkpoints
 from gullible.studies.audit.checks import Baseline
@@ -20,6 +22,7 @@ from gullible.studies.parallel.job import Job
 
 # Items to a shard. They depend on the items alone, so that the number of workers changes no batch.
 _SMALLEST, _LARGEST = 32, 128
+_CHECKED = 3
 _RATIONED = 256  # calls are shared out well only within a shard
 
 Budgeted = Mapping[str, tuple[Attack, int]]
@@ -32,11 +35,25 @@ class Shard(NamedTuple):
     settled: frozenset[tuple[str, str]]  # attacks and items that an earlier process finished
 
 
+def _require_unchanged(victim: Victim, shard: Shard) -> None:
+    """A worker may have opened another model under the same name, or a service been redeployed."""
+    if victim.meter.left > _SMALLEST * _CHECKED:
+        scores = score_each(victim.model.detector, shard.items[:_CHECKED], trusted=True)[0]
+        if (np.abs(scores - shard.before[:_CHECKED]) > 5 * REPEAT_TOLERANCE).sum() > len(
+            scores
+        ) / 2:
+            raise ModelError(
+                "The model no longer gives the clean scores that it gave at the start. "
+                "Was it changed during the audit, or does a worker have another copy?"
+            )
+
+
 def _attack_shard(
     shared: tuple[Victim, Budgeted, Threat], shard: Shard
 ) -> tuple[list[Attempt], int]:
     victim, attacks, threat = shared
     with victim.meter.apart() as calls, victim.meter.allowing(shard.calls):
+        _require_unchanged(victim, shard)
         attempts = run_attacks(
             attacks, replace(victim), shard.items, shard.before, threat, shard.settled
         )
@@ -55,7 +72,7 @@ def _still_good(
     for attempt in saved:
         searches[attempt.attack, attempt.id].append(attempt)
     whole = [own for own in searches.values() if all(a.finished and not a.error for a in own)]
-    if not victim.model.built_in:
+    if not is_ours(victim.model.built_in):
         whole = [own for own in whole if all(map(own[0].flips_in, threat.positions))]
         whole = whole[: int(min(len(whole), victim.meter.left / 50))]
         flips = [own[0] for own in whole]

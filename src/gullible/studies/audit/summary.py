@@ -11,6 +11,7 @@ from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Item, Position, is_fake
 from gullible.stats import Estimate, proportion
 from gullible.studies.audit.checks import Baseline
+from gullible.studies.audit.redaction import pseudonyms
 from gullible.studies.audit.result import Outcome, Rate, Rates
 
 _THREAD_SIZES = {
@@ -111,10 +112,11 @@ class Tally:
         return {k: int(((self.unsure_at <= k) & (self.flipped_at > k)).sum()) for k in self.ks}
 
     def outcomes(self, yardstick: np.ndarray) -> list[Outcome]:
-        base = self.baseline
+        base, keys = self.baseline, pseudonyms(self.baseline.items)
         return [
             Outcome(
                 id=item.id,
+                key=keys[item.id],
                 label=str(item.label),
                 cluster=int(self.clusters[row]),
                 p_fake=None if row in base.errors else float(base.scores[row]),

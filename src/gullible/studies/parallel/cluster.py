@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from gullible.errors import GullibleError, IncompleteError
+from gullible.printable import without_secrets
 from gullible.studies.parallel.job import Parcel, perform
 
 WORKER_PATIENCE = 30.0  # seconds that a cluster may stay without any worker
@@ -29,7 +30,7 @@ def on_cluster(
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise GullibleError(f"No Dask scheduler answers at {address}.") from error
+        raise GullibleError(f"No Dask scheduler answers at {without_secrets(address)}.") from error
     try:
         with client, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -48,12 +49,12 @@ def on_cluster(
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > WORKER_PATIENCE:
                     raise IncompleteError(
-                        f"The cluster at {address} has no workers. The same command resumes the run."
+                        f"The cluster at {without_secrets(address)} has no workers. The same command resumes the run."
                     )
                 time.sleep(0.05)
     except (KilledWorker, CancelledError, OSError) as error:
         raise IncompleteError(
-            f"The cluster at {address} lost the work ({type(error).__name__}). The same command resumes the run."
+            f"The cluster at {without_secrets(address)} lost the work ({type(error).__name__}). The same command resumes the run."
         ) from error
 
 

@@ -10,7 +10,7 @@ from gullible.corpus.splits import split_corpus
 from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Training
 from gullible.seeds import rng_for
-from gullible.stats import Estimate, proportion
+from gullible.stats import Estimate, all_hold, at_least, exceeds, paired_difference, proportion
 from gullible.studies.about import About
 from gullible.studies.figures import Beside, Cell, Chart, Series, Table
 from gullible.studies.noise import Level, NoiseSettings, run_noise_study
@@ -19,6 +19,7 @@ from gullible.studies.reproduce.result import Claim, Reproduction, Request
 _LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
 _PAPER_TEST = 134
 _SAMPLES = 1000
+_SAME = 0.02
 _DEPARTURES = (
     "The paper's corpus cannot be had, so no figure here is like for like with its .822.",
     "The paper ran HDSF's public code, which never uses its LSTM's outputs, reads half of the training set and does not train its embeddings. This is the model as its authors describe it.",
@@ -32,9 +33,17 @@ def _spread(values: np.ndarray) -> Estimate:
     return Estimate(float(values.mean()), *np.quantile(values, [0.025, 0.975]).tolist())
 
 
+def _within(change: Estimate, most: float) -> bool | None:
+    return all_hold([at_least(change, -most), exceeds(Estimate(most, most, most), change)])
+
+
 def _claims(levels: dict[float, Level], samples: np.ndarray) -> list[Claim]:
-    loss = {level: found.training_loss[-1] for level, found in levels.items()}
-    losses = ", ".join(f"{value:.2f} at {level:.0%}" for level, value in loss.items())
+    loss = {level: found.final_loss for level, found in levels.items()}
+    losses = ", ".join(f"{value.value:.2f} at {level:.0%}" for level, value in loss.items())
+    peak = max(loss, key=lambda level: loss[level].value)
+    rises = all_hold(exceeds(b, a) for a, b in pairwise(loss.values()))
+    first, *later = levels[0].right_by_checkpoint.mean(axis=1)
+    drift = [paired_difference(each, first) for each in later]
     accuracy = {level: found.accuracy for level, found in levels.items()}
     clean = levels[0].right_by_checkpoint[:, 0][:, samples].mean(axis=2)
 
@@ -42,31 +51,31 @@ def _claims(levels: dict[float, Level], samples: np.ndarray) -> list[Claim]:
         wins = levels[level].right_by_checkpoint[:, 0][:, samples].mean(axis=2) > clean
         return Claim(
             f"Training with {level:.0%} noise beats clean training",
-            accuracy[level].value > accuracy[0].value,
+            exceeds(accuracy[level], accuracy[0]),
             f"{accuracy[level]} against {accuracy[0]}. On a sample of {samples.shape[1]} items it seems to, at some checkpoint, {wins.any(axis=0).mean():.0%} of the time",
         )
 
     return [
         Claim(
             "Clean labels give a lower training loss than 25%, 50% or 75% noise",
-            loss[0] < min(loss[0.25], loss[0.5], loss[0.75]),
+            all_hold(exceeds(loss[level], loss[0]) for level in (0.25, 0.5, 0.75)),
             losses,
         ),
         Claim(
             "The loss does not keep rising with the noise",
-            any(a > b for a, b in pairwise(loss.values())),
-            "100% noise only swaps the names of the classes, so the loss should peak at 50%",
+            None if rises is None else not rises,
+            f"it is highest at {peak:.0%}: {losses}",
         ),
         Claim(
             "75% and 100% noise cut accuracy sharply",
-            max(accuracy[0.75].high, accuracy[1].high) < accuracy[0].low,
-            f"{accuracy[0.75]} and {accuracy[1]}",
+            all_hold(exceeds(accuracy[0], accuracy[level]) for level in (0.75, 1)),
+            f"{accuracy[0.75]} and {accuracy[1]}, against {accuracy[0]}",
         ),
         beats_clean(0.25),
         beats_clean(0.5),
         Claim(
-            "With clean labels, accuracy is the same at every checkpoint",
-            np.ptp(levels[0].checkpoint_accuracy) < 0.01,
+            f"With clean labels, accuracy stays within {_SAME:.0%} of the first checkpoint's",
+            all_hold(_within(change, _SAME) for change in drift) if drift else None,
             f"from {min(levels[0].checkpoint_accuracy):.3f} to {max(levels[0].checkpoint_accuracy):.3f}",
         ),
     ]

@@ -26,7 +26,7 @@ class Request:
 @dataclass(frozen=True)
 class Claim:
     statement: str
-    holds: bool
+    holds: bool | None  # None where the evidence does not decide it
     evidence: str
 
 

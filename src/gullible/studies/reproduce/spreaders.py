@@ -1,6 +1,7 @@
 """Detecting fake news spreaders with BERT (PAN at CLEF 2020): both experiments, and the baselines."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from gullible.detectors.bert_pool import BERT_LARGE
 from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Detector, Training
 from gullible.errors import GullibleError
-from gullible.stats import Estimate, over_seeds, proportion
+from gullible.stats import Estimate, at_least, exceeds, over_seeds, proportion
 from gullible.studies.about import About
 from gullible.studies.figures import Beside, Cell, Chart, Series, Table
 from gullible.studies.reproduce.pan_baselines import BASELINES
@@ -51,16 +52,18 @@ def reproduce(request: Request) -> Reproduction:
     }
     calls = request.workers.map(_calls, encoder, tasks, request.checkpoints, "Systems")
 
-    def accuracy(where: str, name: str) -> Estimate:
-        right = [
-            np.array(calls[f"{where} {name} {seed}"]) == is_fake(split.test)
+    def by_seed(where: str, name: str) -> list[Estimate]:
+        return [
+            proportion(
+                np.array(calls[f"{where} {name} {seed}"]) == is_fake(split.test),
+                duplicate_clusters(split.test),
+            )
             for seed, split in zip(seeds, splits[where], strict=True)
         ]
-        return (
-            over_seeds([hits.mean() for hits in right])
-            if len(right) > 1
-            else proportion(right[0], duplicate_clusters(splits[where][0].test))
-        )
+
+    def accuracy(where: str, name: str) -> Estimate:
+        each = by_seed(where, name)
+        return over_seeds([one.value for one in each]) if len(each) > 1 else each[0]
 
     main = list(splits)[-1]
     found = {name: accuracy(main, name) for name in _SYSTEMS}
@@ -100,15 +103,19 @@ def reproduce(request: Request) -> Reproduction:
             )
         )
 
+    # Repeats share their accounts, so a claim rests on the interval of one, and not on their range.
+    sure = {
+        name: Estimate(*np.mean(list(map(astuple, by_seed(main, name))), axis=0).tolist())
+        for name in _SYSTEMS
+    }
+
     def beats(statement: str, rival: str) -> Claim:
         return Claim(
-            statement,
-            found[_JOINED].value > found[rival].value,
-            f"{found[_JOINED]} against {found[rival]}",
+            statement, exceeds(sure[_JOINED], sure[rival]), f"{sure[_JOINED]} against {sure[rival]}"
         )
 
     claims = [
-        Claim("The system reaches .69", found[_JOINED].high >= 0.69, str(found[_JOINED])),
+        Claim("The system reaches .69", at_least(sure[_JOINED], 0.69), str(sure[_JOINED])),
         beats("Joining the timeline beats taking each post alone", _APART),
         *(beats(f"It beats the {name} baseline", name) for name in list(BASELINES)[:3]),
     ]

@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 
-from gullible.stats import Estimate
+from gullible.stats import Estimate, all_hold, at_least, exceeds
 from gullible.studies.reproduce.malcom.figures import Found
 from gullible.studies.reproduce.malcom.trial import BASELINES, FULL, NO_STYLE
 from gullible.studies.reproduce.result import Claim
 
 
 def claims_of(found: Found) -> list[Claim]:
-    def at(table: str, row: str, column: str) -> float:
+    def at(table: str, row: str, column: str) -> Estimate:
         cell = found[table][row][column]
-        return cell.value if isinstance(cell, Estimate) else cell
+        assert isinstance(cell, Estimate)
+        return cell
 
-    def reaches(statement: str, value: float, least: float) -> Claim:
-        return Claim(statement, value >= least, f"{value:.3f}")
+    def reaches(statement: str, value: Estimate, least: float) -> Claim:
+        return Claim(statement, at_least(value, least), str(value))
 
     def beats(statement: str, table: str, column: str, rivals: Sequence[str]) -> Claim:
-        best = max(rivals, key=lambda rival: at(table, rival, column))
-        ours, theirs = at(table, FULL, column), at(table, best, column)
-        return Claim(statement, ours > theirs, f"{ours:.3f}, against {theirs:.3f} for {best}")
+        ours, theirs = at(table, FULL, column), {name: at(table, name, column) for name in rivals}
+        best = max(rivals, key=lambda rival: theirs[rival].value)
+        holds = all_hold(exceeds(ours, rival) for rival in theirs.values())
+        return Claim(statement, holds, f"{ours}, against {theirs[best]} for {best}")
 
     at_ratio = [
         at(f"ratio white box {FULL}", "40%", existing)
@@ -46,5 +48,9 @@ def claims_of(found: Found) -> list[Claim]:
             "Atk%",
             [*BASELINES, NO_STYLE],
         ),
-        reaches("An attack ratio of 40% keeps Atk% at 80% or more", min(at_ratio), 0.8),
+        Claim(
+            "An attack ratio of 40% keeps Atk% at 80% or more",
+            all_hold(at_least(each, 0.8) for each in at_ratio),
+            f"{min(at_ratio, key=lambda each: each.value)} at its lowest",
+        ),
     ]

@@ -1,7 +1,7 @@
 """The experiments of one seed. Each fills in some of the trial's tables."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from gullible.detectors.fitting import fit_model
 from gullible.detectors.protocol import Training
 from gullible.detectors.threads import ThreadNetwork
 from gullible.progress import note
-from gullible.stats import proportion
+from gullible.stats import Estimate, proportion
 from gullible.studies.evaluate import measure
 from gullible.studies.reproduce.malcom.detection import detection
 from gullible.studies.reproduce.malcom.preset import Setup
@@ -37,9 +37,9 @@ def headline(trial: Trial, names: Sequence[str]) -> dict[str, list[list[str]]]:
             victim: trial.atk(model, threads)
             for victim, model in {"white box": trial.surrogate, **trial.victims}.items()
         }
-        trial.found["V"][name] = row | {
-            "black-box mean": float(np.mean([row[victim].value for victim in DETECTORS]))
-        }
+        # The victims share their test items, so their errors are not taken to average out.
+        mean = np.mean([astuple(row[victim]) for victim in DETECTORS], axis=0)
+        trial.found["V"][name] = row | {"black-box mean": Estimate(*mean.tolist())}
     defaults = Training(
         trial.setup.raw.train,
         trial.seed,
