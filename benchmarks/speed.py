@@ -14,9 +14,9 @@ from common import ARTICLES, HERE, OUT, PAN, PHEME, cli, corpus, show, timed
 from victims import transformer
 
 import gullible
-from gullible.corpus.export import export
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Corpus
+from gullible.corpus.writers.export import export
 
 
 def cost(measured):

@@ -9,9 +9,9 @@ from sklearn.metrics import average_precision_score
 
 from gullible.corpus.item import is_fake
 from gullible.corpus.splits import split_corpus
-from gullible.detectors import problem
 from gullible.detectors.fitting import fit_detector
-from gullible.detectors.post import Post
+from gullible.detectors.kernel import system
+from gullible.detectors.kernel.post import Post
 from gullible.detectors.protocol import Training
 from gullible.labelling.noise import choose_flips, flipped
 from gullible.labelling.suspicion import held_out_logits, noise_rate, suspicion
@@ -27,8 +27,8 @@ STUDIES = (
 
 def _our_kernel(items):
     """Ridge regression with it is our model."""
-    with patch.object(problem, "MOST_EXACT", len(items)):
-        lower = np.tril(problem.problem_of(Post.views_for(items), Training(items)).sampled.kernel)
+    with patch.object(system, "MOST_EXACT", len(items)):
+        lower = np.tril(system.system_of(Post.views_for(items), Training(items)).sampled.kernel)
     return lower + np.tril(lower, -1).T + 1
 
 

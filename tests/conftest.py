@@ -12,9 +12,9 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import gullible
 from gullible.corpus.demo import demo_corpus
-from gullible.corpus.export import export
 from gullible.corpus.item import Corpus, Item
 from gullible.corpus.splits import split_corpus
+from gullible.corpus.writers.export import export
 from gullible.text.tokens import tokenise
 
 settings.register_profile("suite", deadline=None, derandomize=True, database=None, max_examples=60)

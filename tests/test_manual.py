@@ -11,7 +11,7 @@ import pytest
 
 from gullible.attacks import ATTACKS
 from gullible.cli.commands import COMMANDS
-from gullible.corpus.export import export
+from gullible.corpus.writers.export import export
 from gullible.detectors import DETECTORS
 
 ROOT = Path(__file__).parents[1]

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from gullible.corpus.options import ReadOptions
     from gullible.detectors.model import Model
     from gullible.errors import GullibleError
+    from gullible.parallel import Workers
     from gullible.progress import show_progress
-    from gullible.studies.parallel import Workers
 
 # Names load on first use, so that `import gullible` costs nothing.
 _HOMES = {
@@ -36,7 +36,7 @@ _HOMES = {
     "detectors.model": "Model",
     "errors": "GullibleError",
     "progress": "show_progress",
-    "studies.parallel": "Workers",
+    "parallel": "Workers",
 }
 __all__ = [
     "GullibleError",

@@ -11,17 +11,17 @@ import gullible
 from gullible import GullibleError
 from gullible.attacks import build_attack, pool
 from gullible.attacks.comments import comment_effects
+from gullible.attacks.comments.white_box import target_loss
 from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.attack import Malcom
 from gullible.attacks.malcom.game import Game
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.malcom.training import Trainer
-from gullible.attacks.white_box import target_loss
 from gullible.corpus.item import other
-from gullible.detectors.loop import Objective, Schedule, optimise
 from gullible.detectors.protocol import Training
 from gullible.hardware import seeded
 from gullible.text.tokens import join_tokens, replace_token, tokenise
+from gullible.training.loop import Objective, Schedule, optimise
 
 SMALL = Recipe(pretraining_steps=150, steps=20)
 

@@ -8,8 +8,8 @@ from sklearn import metrics
 
 import gullible
 from gullible.cli.commands import COMMANDS
-from gullible.corpus.export import export
 from gullible.corpus.item import is_fake
+from gullible.corpus.writers.export import export
 
 
 def test_help_and_import_load_nothing_heavy():

@@ -14,9 +14,9 @@ import pytest
 import gullible
 from gullible import GullibleError, Item, ReadOptions
 from gullible.corpus import limits
-from gullible.corpus.pan_verdicts import write_verdicts
 from gullible.corpus.read import read_corpus
 from gullible.corpus.readers import pheme
+from gullible.corpus.writers.pan_verdicts import write_verdicts
 
 
 def write(root, files):

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 import gullible
 from gullible import GullibleError, Item, ReadOptions
-from gullible.corpus.export import export
 from gullible.corpus.item import Corpus
 from gullible.corpus.read import read_corpus
+from gullible.corpus.writers.export import export
 
 ROWS = [
     {

@@ -11,7 +11,7 @@ from scipy.special import expit
 import gullible
 from gullible import GullibleError, Item
 from gullible.defences.certify import Certified
-from gullible.detectors.bounded import Bounded
+from gullible.detectors.kernel.bounded import Bounded
 
 WORDS = [f"{word} {n}" for word in ("up", "down", "meh") for n in range(24)]
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import gullible
 from gullible import Item
-from gullible.corpus.times import oldest_first
+from gullible.corpus.rows.times import oldest_first
 from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered
 from gullible.detectors.rule import Rule

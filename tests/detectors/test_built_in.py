@@ -8,8 +8,8 @@ import gullible
 from gullible import GullibleError
 from gullible.detectors import DETECTORS, detector_class
 from gullible.detectors.fitting import fit_detector, fit_model
-from gullible.detectors.loop import Objective, Schedule, optimise, weights_of
 from gullible.detectors.protocol import Training
+from gullible.training.loop import Objective, Schedule, optimise, weights_of
 
 FIVE = ["cnn", "rnn", "textcnn", "csi", "defend"]
 

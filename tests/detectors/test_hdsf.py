@@ -8,9 +8,9 @@ import torch
 
 import gullible
 from gullible import GullibleError, Item
-from gullible.detectors.hdsf import Hdsf
+from gullible.detectors.neural.hdsf import Hdsf
+from gullible.detectors.neural.trees import Tree, grow_tree
 from gullible.detectors.protocol import Training
-from gullible.detectors.trees import Tree, grow_tree
 
 
 @pytest.fixture(scope="module")

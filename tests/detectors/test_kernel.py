@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gullible.corpus.item import is_fake
-from gullible.detectors import iterative, problem
-from gullible.detectors.calibration import calibrate
-from gullible.detectors.iterative import IterativeRidge
-from gullible.detectors.post import Post
+from gullible.detectors.kernel import iterative, system
+from gullible.detectors.kernel.calibration import calibrate
+from gullible.detectors.kernel.iterative import IterativeRidge
+from gullible.detectors.kernel.post import Post
+from gullible.detectors.kernel.ridge import PENALTIES, ExactRidge
 from gullible.detectors.protocol import Training
-from gullible.detectors.ridge import PENALTIES, ExactRidge
 from gullible.labelling.noise import choose_flips, flipped
 from gullible.stats import auc
 
@@ -51,7 +51,7 @@ def test_conjugate_gradients_agree_with_the_exact_solution(monkeypatch):
 def test_a_fitted_detector_scores_as_the_whole_kernel_does_intercept_included(split):
     items = [replace(item, event=None) for item in split.train]
     training, truth = Training(items), is_fake(items)
-    detector, posed = Post.fit(training), problem.problem_of(Post.views_for(items), training)
+    detector, posed = Post.fit(training), system.system_of(Post.views_for(items), training)
     lower = np.tril(posed.sampled.kernel).astype(float)
     dual, held = posed.ridge.solve(truth - truth.mean(), detector.config["penalty"], posed.clusters)
     slope, offset = calibrate(held, truth)
@@ -70,8 +70,8 @@ def test_post_trains_through_wrong_labels(split):
 
 def test_a_large_corpus_is_one_fit_with_a_bounded_support(split, monkeypatch):
     exact = Post.fit(Training(split.train))
-    monkeypatch.setattr(problem, "MOST_EXACT", 200)
-    monkeypatch.setattr(problem, "SAMPLE", 150)
+    monkeypatch.setattr(system, "MOST_EXACT", 200)
+    monkeypatch.setattr(system, "SAMPLE", 150)
     large = Post.from_state((fitted := Post.fit(Training(split.train))).state())
     assert len(large.views[-1].support) == 150
     assert np.corrcoef(large.logits(split.test), exact.logits(split.test))[0, 1] > 0.97

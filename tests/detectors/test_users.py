@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 import gullible
 from gullible import GullibleError, Item, ModelOptions
-from gullible.detectors.users import as_document
+from gullible.detectors.adapters.function import as_document
 from gullible.errors import IncompleteError
 
 

@@ -10,8 +10,8 @@ import pytest
 import toys
 
 import gullible
-from gullible.corpus.export import export
 from gullible.corpus.item import Corpus
+from gullible.corpus.writers.export import export
 
 NASTY = '<script>document.title="run"</script><img src=x onerror=alert(1)> {{ 7*7 }} [bold]$\\x$ \x1b[31m\x07'
 

@@ -22,25 +22,25 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import SplitBy, split_corpus
 from gullible.defences.probes import require_same_model
+from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
-from gullible.detectors.users import differentiable
 from gullible.errors import GullibleError
+from gullible.parallel import Workers
+from gullible.parallel.scorer import Scorer
 from gullible.progress import note
 from gullible.storage.files import to_json
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import state_files
 from gullible.storage.runs import checkpoints_of, open_run
-from gullible.studies.about import About
 from gullible.studies.audit.checks import Baseline, take_baseline
 from gullible.studies.audit.cost import affordable_items, most_calls
 from gullible.studies.audit.redaction import redacted
 from gullible.studies.audit.run import run_audit
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings, default_ks
-from gullible.studies.parallel import Workers
-from gullible.studies.parallel.scorer import Scorer
+from gullible.studies.data_summary import DataSummary
 from gullible.text.encoder import chosen_encoder
 
 
@@ -155,7 +155,7 @@ def audit(
         context.noise = baseline.noise
         context.rationed = bool(max_calls) and most_calls(context, items, settings, replays).binds
 
-        about = About.of(corpus, method, tested.seen is not None)
+        about = DataSummary.of(corpus, method, tested.seen is not None)
         command = audit_command(
             data,
             read,

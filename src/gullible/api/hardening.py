@@ -18,8 +18,8 @@ from gullible.detectors.protocol import Training, layers
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import claim_model_folder, read_manifest
 from gullible.storage.runs import REPORT, checkpoints_of, open_run
-from gullible.studies.about import About
 from gullible.studies.compare import Comparison, compare_runs
+from gullible.studies.data_summary import DataSummary
 from gullible.studies.harden import Hardening, run_hardening
 from gullible.text.encoder import chosen_encoder
 
@@ -76,7 +76,7 @@ def harden(
             seed,
         )
         claim_model_folder(Path(out), key, force)
-        about = About.of(corpus, split, opened.seen is not None)
+        about = DataSummary.of(corpus, split, opened.seen is not None)
         hardened, result = run_hardening(
             opened, Training(split.train, seed, encoder), about, names, bound, buckets
         )

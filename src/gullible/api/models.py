@@ -12,9 +12,9 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, stream_items
 from gullible.defences.probes import require_same_model
 from gullible.detectors import DETECTORS
+from gullible.detectors.adapters.function import Function, SourceFunction, as_function
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import layers
-from gullible.detectors.users import Function, SourceFunction, as_function
 from gullible.errors import GullibleError
 from gullible.printable import without_secrets
 from gullible.storage.fingerprints import fingerprint
@@ -45,12 +45,12 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
     text = os.fspath(source)
     file, _, function = text.rpartition(":")
     if text.lower().startswith(("http://", "https://")):
-        from gullible.detectors.service import Service
+        from gullible.detectors.adapters.service import Service
 
         service = Service(text, options.max_rate, options.timeout)
         return Model(Function(service), service.name, fingerprint(service.name))
     if text.startswith("hf:"):
-        from gullible.detectors.huggingface import Classifier
+        from gullible.detectors.adapters.huggingface import Classifier
 
         classifier = Classifier(text.removeprefix("hf:"), options.fake_label)
         return Model(Function(classifier), text, classifier.fingerprint)

@@ -12,18 +12,18 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import split_corpus
 from gullible.errors import GullibleError
+from gullible.papers import paper_function
+from gullible.papers.result import Reproduction, Request
+from gullible.papers.review import Review, score_answers
+from gullible.parallel import Workers
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.runs import checkpoints_of, open_run
 from gullible.storage.sheets import write_csv
-from gullible.studies.about import About
-from gullible.studies.parallel import Workers
-from gullible.studies.reproduce import paper_function
-from gullible.studies.reproduce.result import Reproduction, Request
-from gullible.studies.review import Review, score_answers
+from gullible.studies.data_summary import DataSummary
 from gullible.text.encoder import chosen_encoder
 
 if TYPE_CHECKING:
-    from gullible.studies.structure import Structure
+    from gullible.papers.structure import Structure
 
 
 def reproduce(
@@ -88,7 +88,7 @@ def trees(
     read: ReadOptions | None = None,
 ) -> "Report[Structure]":
     """Compare an `hdsf` model's trees by class, and draw those of `ids` (or one of each class)."""
-    from gullible.studies.structure import study_structure
+    from gullible.papers.structure import study_structure
 
     with open_run(as_path(out), force, inputs(data, read, models=[model])) as run:
         corpus, opened = read_data(data, read), load(model)
@@ -102,6 +102,6 @@ def trees(
             {item.label: item for item in reversed(split.test)}.values()
         )
         checkpoints_of(run, fingerprint("trees", corpus.fingerprint, opened.fingerprint, list(ids)))
-        report = Report(study_structure(opened, split.test, chosen, About.of(corpus, split)))
+        report = Report(study_structure(opened, split.test, chosen, DataSummary.of(corpus, split)))
         publish(run, report)
     return report

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from gullible.api.results import Place, Report, as_path, inputs
-from gullible.corpus.export import export as write_copy
 from gullible.corpus.item import Corpus
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, read_corpus
+from gullible.corpus.writers.export import export as write_copy
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.sheets import open_sheet

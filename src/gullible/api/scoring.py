@@ -9,9 +9,9 @@ from gullible.api.results import Place, Report, as_path, inputs
 from gullible.api.stored import model_state, open_model_folder, save_model
 from gullible.corpus.folds import Split, cross_validation
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.pan_verdicts import write_verdicts
 from gullible.corpus.read import Data, stream_items
 from gullible.corpus.splits import SplitBy, leave_events_out, split_corpus
+from gullible.corpus.writers.pan_verdicts import write_verdicts
 from gullible.detectors import DEFAULTS, detector_class
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.protocol import Training
@@ -20,7 +20,7 @@ from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import claim_model_folder
 from gullible.storage.outputs import reserved_folder
 from gullible.storage.sheets import open_sheet, write_rows
-from gullible.studies.about import About
+from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import Evaluation, Trained, run_evaluation
 from gullible.studies.predict import Predictions, predictions
 from gullible.text.encoder import chosen_encoder
@@ -69,7 +69,7 @@ def train(
             claim_model_folder(Path(out), key, force)
         model, about = (
             fit_model(name, Training(split.train, seed, encoder, as_path(word_vectors))),
-            About.of(corpus, split),
+            DataSummary.of(corpus, split),
         )
         if out:
             save_model(Path(out), model_state(model, key), force)
@@ -107,7 +107,7 @@ def evaluate(
         opened.require_kind(corpus.kind)
         split = split_corpus(corpus, seed, split_by, held, opened.known, whole=True)
         result = run_evaluation(
-            [split], lambda _: opened, About.of(corpus, split, opened.seen is not None), seed
+            [split], lambda _: opened, DataSummary.of(corpus, split, opened.seen is not None), seed
         )
         return Report(result, exit_code=3 if result.errors else 0)
     splits = [split_corpus(corpus, seed, split_by, held)]
@@ -119,7 +119,7 @@ def evaluate(
         )
     elif split_by == "event":
         splits, method = leave_events_out(corpus.labelled), "each event left out in turn, pooled"
-    about = About.of(corpus, method)
+    about = DataSummary.of(corpus, method)
     return Report(
         run_evaluation(
             splits,

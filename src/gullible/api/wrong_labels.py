@@ -12,21 +12,21 @@ from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.corpus.item import Item, items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
-from gullible.corpus.relabelling import Original
 from gullible.corpus.splits import SplitBy, split_corpus
+from gullible.corpus.writers.relabelling import Original
 from gullible.detectors import DEFAULTS, detector_class, is_ours
 from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Detector, Training
 from gullible.errors import GullibleError
 from gullible.labelling.corrections import DROP, read_decisions
 from gullible.labelling.noise import KINDS
+from gullible.parallel import Workers
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.runs import checkpoints_of, open_run
 from gullible.storage.sheets import open_sheet, write_rows
-from gullible.studies.about import About
+from gullible.studies.data_summary import DataSummary
 from gullible.studies.labels import Corrections, review_labels
 from gullible.studies.noise import NoiseSettings, NoiseStudy, run_noise_study
-from gullible.studies.parallel import Workers
 from gullible.text.encoder import chosen_encoder
 
 LEVELS = (0.0, 0.1, 0.25, 0.4, 0.5, 1.0)
@@ -86,7 +86,7 @@ def noise(
             fit,
             training,
             split.test,
-            About.of(corpus, split),
+            DataSummary.of(corpus, split),
             settings,
             workers or Workers(),
             checkpoints,

@@ -14,17 +14,17 @@ from gullible.attacks.plans import Threat
 from gullible.attacks.pool import Pool, Vectoriser
 from gullible.batches import batches
 from gullible.corpus.item import Item
+from gullible.detectors.adapters.function import as_document
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import Meter, OutOfCallsError
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Defence, SoftTokens, Training, layers
 from gullible.detectors.scoring import Scored, score_each
-from gullible.detectors.users import as_document
 from gullible.text.tokens import written_words
 
 if TYPE_CHECKING:
     from gullible.attacks.comments.comment_effects import CommentEffects
-    from gullible.attacks.white_box import WhiteBox
+    from gullible.attacks.comments.white_box import WhiteBox
     from gullible.text.topics import Topics
 
 Start = Literal["copycat", "title", "comment"]
@@ -102,7 +102,7 @@ class AttackContext:
     @cached_property
     def white_box(self) -> "WhiteBox":
         """The victim itself where it takes soft tokens, and otherwise an `rnn` surrogate."""
-        from gullible.attacks.white_box import WhiteBox
+        from gullible.attacks.comments.white_box import WhiteBox
 
         model = self.victim if self.is_white_box else fit_model("rnn", self.training)
         network = layers(model.detector)[-1]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from gullible.attacks import ATTACKS, ON_REQUEST
 from gullible.defences import DEFENCES
 from gullible.detectors import DETECTORS
-from gullible.studies.reproduce import PAPERS
+from gullible.papers import PAPERS
 
 
 class Declared(NamedTuple):

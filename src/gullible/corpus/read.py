@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gullible.corpus.build import build_corpus
 from gullible.corpus.fields import Record
 from gullible.corpus.files import list_files
 from gullible.corpus.formats import FORMATS, read_table
@@ -15,7 +14,8 @@ from gullible.corpus.formats.objects import objects
 from gullible.corpus.item import Corpus, Item
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.readers import READERS, pheme
-from gullible.corpus.rows import Row, rows_of
+from gullible.corpus.rows.build import build_corpus
+from gullible.corpus.rows.records import Row, rows_of
 from gullible.errors import GullibleError
 
 # A path, the name `pheme`, a pandas, Polars or Hugging Face table, or a list of items or dicts.

@@ -13,7 +13,7 @@ _EXPOSED = 0.025  # of right verdicts, the share that may lack a certificate at 
 
 
 @dataclass(frozen=True)
-class Trade:
+class BoundResult:
     """What one bound gives on the validation items."""
 
     bound: float
@@ -24,19 +24,19 @@ class Trade:
 
 def trade_off(
     defence: Certified, items: Sequence[Item], ks: Sequence[int], bounds: Sequence[float]
-) -> list[Trade]:
+) -> list[BoundResult]:
     inner, truth, trades = defence.scores(items), is_fake(items), []
     for bound in bounds:
         scores, certified = inner.combined(bound), inner.certified_k(bound, defence.threshold)
         right = (scores >= defence.threshold) == truth
         shares = {k: float((right & (certified >= k)).mean()) for k in ks}
         trades.append(
-            Trade(bound, float(right.mean()), shares, float(np.square(scores - truth).mean()))
+            BoundResult(bound, float(right.mean()), shares, float(np.square(scores - truth).mean()))
         )
     return trades
 
 
-def choose_bound(trades: Sequence[Trade]) -> float:
+def choose_bound(trades: Sequence[BoundResult]) -> float:
     """The best-scoring bound that leaves few right verdicts exposed to one comment.
 
     A model that knows little without comments has no such bound worth having, and gets the one

@@ -23,7 +23,7 @@ def record_probes(detector: Detector, items: Sequence[Item], seed: int) -> list[
         set(filter(is_word, tokenise(" ".join([item.content, *item.comments])[:3000])))
         for item in items[:3000]
     )
-    words = Vocabulary.fit(texts, 1000, least=5).tokens[2:] or ["probe"]
+    words = Vocabulary.fit(texts, 1000, min_df=5).tokens[2:] or ["probe"]
 
     def jumble(length: int) -> str:
         return " ".join(rng.choice(words, length))

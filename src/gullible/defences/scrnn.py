@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from gullible.detectors.layers import BothWays, spread
-from gullible.detectors.loop import Objective, Schedule, optimise
 from gullible.hardware import mixed_precision, on_device
 from gullible.seeds import stable_hash
 from gullible.text import typos
 from gullible.text.vocabulary import UNKNOWN, Vocabulary
+from gullible.training.layers import BothWays, spread
+from gullible.training.loop import Objective, Schedule, optimise
 
 _ALPHABET = 128  # other characters share these slots
 _TYPOS = (typos.swap, typos.delete, typos.add, typos.substitute)

@@ -16,13 +16,13 @@ from gullible.attacks.context import AttackContext
 from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.defences.scrnn import ScRnn
-from gullible.detectors.loop import restored, weights_of
 from gullible.errors import GullibleError
 from gullible.hardware import seeded
 from gullible.storage.folders import State
 from gullible.text import typos
 from gullible.text.tokens import tokenise
 from gullible.text.vocabulary import Vocabulary
+from gullible.training.loop import restored, weights_of
 
 _CLASSES = 6000
 _COMMON = 700  # words this frequent are never suspected

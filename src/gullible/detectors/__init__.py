@@ -10,18 +10,18 @@ if TYPE_CHECKING:
 
 # Named here and imported on use, since most of them load PyTorch.
 DETECTORS = {
-    "bounded": "gullible.detectors.bounded:Bounded",
-    "post": "gullible.detectors.post:Post",
-    "timeline": "gullible.detectors.timeline:Timeline",
-    "cnn": "gullible.detectors.cnn:Cnn",
-    "rnn": "gullible.detectors.rnn:Rnn",
-    "textcnn": "gullible.detectors.textcnn:TextCnn",
-    "csi": "gullible.detectors.csi:Csi",
-    "defend": "gullible.detectors.defend:Defend",
-    "hdsf": "gullible.detectors.hdsf:Hdsf",
-    "hdsf-flat": "gullible.detectors.hdsf:FlatHdsf",
-    "bert-pool": "gullible.detectors.bert_pool:BertPool",
-    "bert-pool-posts": "gullible.detectors.bert_pool:BertPoolPosts",
+    "bounded": "gullible.detectors.kernel.bounded:Bounded",
+    "post": "gullible.detectors.kernel.post:Post",
+    "timeline": "gullible.detectors.kernel.timeline:Timeline",
+    "cnn": "gullible.detectors.neural.cnn:Cnn",
+    "rnn": "gullible.detectors.neural.rnn:Rnn",
+    "textcnn": "gullible.detectors.neural.textcnn:TextCnn",
+    "csi": "gullible.detectors.neural.csi:Csi",
+    "defend": "gullible.detectors.neural.defend:Defend",
+    "hdsf": "gullible.detectors.neural.hdsf:Hdsf",
+    "hdsf-flat": "gullible.detectors.neural.hdsf:FlatHdsf",
+    "bert-pool": "gullible.detectors.neural.bert_pool:BertPool",
+    "bert-pool-posts": "gullible.detectors.neural.bert_pool:BertPoolPosts",
 }
 DEFAULTS = {"thread": "bounded", "article": "post", "account": "timeline"}
 

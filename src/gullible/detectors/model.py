@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gullible.corpus.cells import as_text
 from gullible.corpus.duplicates import Seen
 from gullible.corpus.item import Item, Kind
+from gullible.corpus.rows.cells import as_text
 from gullible.detectors.certificate import MOST_K
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.detectors.rule import Rule

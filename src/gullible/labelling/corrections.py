@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gullible.corpus.cells import as_id, as_text
-from gullible.corpus.classes import label_key
 from gullible.corpus.fields import Record, first_named, plain
 from gullible.corpus.item import LABELS, Corpus, Item
 from gullible.corpus.read import read_sheet
+from gullible.corpus.rows.cells import as_id, as_text
+from gullible.corpus.rows.classes import label_key
 from gullible.errors import GullibleError
 from gullible.labelling.sheet import TEXT, Suspect, identity
 from gullible.stats import Estimate, proportion

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gullible.stats import Estimate
-from gullible.studies.figures import Beside, Cell, Chart, Table
+from gullible.studies.figures import Cell, Chart, Table, WithPublished
 
 _RANGED = re.compile(r"([-+\d.]+%?) \((\S+ to \S+)\)")  # a figure, and its range
 
@@ -74,7 +74,7 @@ def cut(text: str, most: int) -> str:
 
 def cell_parts(cell: Cell) -> list[str]:
     """A cell's main text, then its smaller lines."""
-    if isinstance(cell, Beside):
+    if isinstance(cell, WithPublished):
         return [*cell_parts(cell.ours), f"published {cell.published}"]
     if isinstance(cell, Estimate):
         return [f"{cell.value:.3f}", f"{cell.low:.3f} to {cell.high:.3f}"]

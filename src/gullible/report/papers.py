@@ -4,14 +4,14 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gullible.papers.result import Reproduction
+from gullible.papers.review import HYPOTHESES, Review
 from gullible.report.page import Page, Section, count, cut
 from gullible.report.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
-from gullible.studies.reproduce.result import Reproduction
-from gullible.studies.review import HYPOTHESES, Review
 
 if TYPE_CHECKING:
-    from gullible.studies.structure import Structure
+    from gullible.papers.structure import Structure
 
 
 _VERDICTS = {True: "holds", False: "does not hold", None: "undecided"}

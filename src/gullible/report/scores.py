@@ -3,19 +3,19 @@
 from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.report.page import Page, Section, count, error_alerts, percent, share
 from gullible.stats import Estimate
-from gullible.studies.about import About
 from gullible.studies.data import Description
+from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import Evaluation, Scores, Trained
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.predict import Predictions
 
 
-def data_lines(data: About) -> list[str]:
+def data_lines(data: DataSummary) -> list[str]:
     unchecked = "Overlap with the model's training data is unchecked. Give --trained-on FILE to leave those items out."
     return [f"Split: {data.split}.", *([] if data.overlap_checked else [unchecked])]
 
 
-def false_positive_line(scores: Scores, data: About) -> list[str]:
+def false_positive_line(scores: Scores, data: DataSummary) -> list[str]:
     if data.kind != "account":
         return []
     rate = scores.false_positive_rate
@@ -26,7 +26,7 @@ def false_positive_line(scores: Scores, data: About) -> list[str]:
 
 
 def clean_section(
-    scores: Scores, data: About, by_posts: dict[int, Estimate], brief: bool
+    scores: Scores, data: DataSummary, by_posts: dict[int, Estimate], brief: bool
 ) -> Section:
     measures: list[list[Cell]] = [
         ["accuracy", scores.accuracy, "verdicts that are right"],

@@ -14,7 +14,7 @@ from gullible.detectors.scoring import score_each
 from gullible.progress import track
 from gullible.stats import Estimate, auc, bootstrap, proportion
 from gullible.storage.files import NOT_IN_JSON
-from gullible.studies.about import About
+from gullible.studies.data_summary import DataSummary
 
 _BINS = 10
 
@@ -35,7 +35,7 @@ class Scores:
 class Evaluation:
     model: str
     threshold: float
-    data: About
+    data: DataSummary
     scores: Scores
     by_posts: dict[int, Estimate]  # for accounts: accuracy on the first so many posts
     errors: dict[str, str]  # by item id
@@ -45,7 +45,7 @@ class Evaluation:
 class Trained:
     detector: str
     out: str | None
-    data: About
+    data: DataSummary
     scores: Scores | None  # None where nothing was held out
     model: Model = field(metadata=NOT_IN_JSON)
 
@@ -114,7 +114,7 @@ def right_by_posts(model: Model, items: Sequence[Item]) -> dict[int, np.ndarray]
 
 
 def run_evaluation(
-    splits: Sequence[Split], model_for: Callable[[Split], Model], about: About, seed: int
+    splits: Sequence[Split], model_for: Callable[[Split], Model], about: DataSummary, seed: int
 ) -> Evaluation:
     """Several splits, as in cross-validation, are pooled."""
     items, scores, verdicts, errors, by_posts = list[Item](), [], list[str](), dict[str, str](), []

@@ -8,14 +8,14 @@ from gullible.stats import Estimate
 
 
 @dataclass(frozen=True)
-class Beside:
+class WithPublished:
     """Our figure, with the published one."""
 
     ours: Estimate | float | None
     published: str
 
 
-Cell = str | int | float | Estimate | Beside | None
+Cell = str | int | float | Estimate | WithPublished | None
 
 
 @dataclass(frozen=True)

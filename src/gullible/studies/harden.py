@@ -10,7 +10,7 @@ from gullible.corpus.duplicates import Seen, duplicate_clusters
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Item, kind_of
 from gullible.defences import FILTERS, filter_class
-from gullible.defences.bounds import BOUNDS, Trade, choose_bound, trade_off
+from gullible.defences.bounds import BOUNDS, BoundResult, choose_bound, trade_off
 from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered, pairs_of
 from gullible.detectors.meter import metered
@@ -18,13 +18,13 @@ from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
 from gullible.detectors.scoring import TOLERANCE
 from gullible.errors import GullibleError, ModelError
+from gullible.parallel import Workers
+from gullible.parallel.scorer import Scorer
 from gullible.progress import note
 from gullible.stats import Estimate, proportion
-from gullible.studies.about import About
 from gullible.studies.audit.checks import take_baseline
 from gullible.studies.audit.settings import DEFAULT_BUDGET, default_ks
-from gullible.studies.parallel import Workers
-from gullible.studies.parallel.scorer import Scorer
+from gullible.studies.data_summary import DataSummary
 
 _BUCKETS = {"thread": 16, "account": 64}
 _LEAST_VALIDATION = 30
@@ -37,13 +37,13 @@ class Certification:
     buckets: int
     placeholder: bool
     calls_per_item: float
-    trades: list[Trade]
+    trades: list[BoundResult]
 
 
 @dataclass(frozen=True)
 class Hardening:
     model: str
-    data: About
+    data: DataSummary
     defences: list[str]
     whole: bool  # the folder holds the model too, and not only a defence for the user's own
     validation_items: int
@@ -71,7 +71,7 @@ def _validation(model: Model, training: Training) -> tuple[list[Item], bool]:
 def run_hardening(
     model: Model,
     training: Training,
-    about: About,
+    about: DataSummary,
     defences: Sequence[str],
     bound: float | None,
     buckets: int | None,

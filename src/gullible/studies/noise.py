@@ -13,6 +13,7 @@ from gullible.detectors.protocol import Detector, Training
 from gullible.errors import GullibleError
 from gullible.labelling.noise import KINDS, choose_flips, flipped
 from gullible.labelling.suspicion import held_out_logits
+from gullible.parallel import Workers
 from gullible.stats import (
     Estimate,
     at_least,
@@ -23,8 +24,7 @@ from gullible.stats import (
 )
 from gullible.storage.files import NOT_IN_JSON
 from gullible.storage.runs import Checkpoints
-from gullible.studies.about import About
-from gullible.studies.parallel import Workers
+from gullible.studies.data_summary import DataSummary
 
 BEARABLE_LOSS = 0.03
 _CONTROL_TOLERANCE = 0.05
@@ -75,7 +75,7 @@ class Control:
 @dataclass(frozen=True)
 class NoiseStudy:
     settings: NoiseSettings
-    data: About
+    data: DataSummary
     kinds: dict[str, list[Level]]
     bearable: dict[str, float]  # the most noise of each kind shown to cost at most BEARABLE_LOSS
     undecided: dict[str, list[float]]  # the higher levels that are not shown to cost more
@@ -83,30 +83,31 @@ class NoiseStudy:
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _SharedInputs:
     fit: Fit
     training: Training
     test: Sequence[Item]
     margins: np.ndarray | None
 
 
-def _train_cell(bench: _Bench, cell: Cell) -> dict[str, Any]:
+def _train_cell(shared: _SharedInputs, cell: Cell) -> dict[str, Any]:
     kind, level, seed = cell
-    truth, history = is_fake(bench.test), []
+    truth, history = is_fake(shared.test), []
 
     def right(detector: Detector) -> np.ndarray:
-        return (detector(bench.test) >= 0.5) == truth
+        return (detector(shared.test) >= 0.5) == truth
 
     items = flipped(
-        bench.training.items, choose_flips(bench.training.items, kind, level, seed, bench.margins)
+        shared.training.items,
+        choose_flips(shared.training.items, kind, level, seed, shared.margins),
     )
     training = replace(
-        bench.training,
+        shared.training,
         items=items,
         seed=seed,
         watch=lambda step, loss, so_far: history.append((step, loss, right(so_far))),
     )
-    return {"right": right(bench.fit(training)), "history": history}
+    return {"right": right(shared.fit(training)), "history": history}
 
 
 def _level(
@@ -175,7 +176,7 @@ def run_noise_study(
     fit: Fit,
     training: Training,
     test: Sequence[Item],
-    about: About,
+    about: DataSummary,
     settings: NoiseSettings,
     workers: Workers,
     checkpoints: Checkpoints,
@@ -200,7 +201,7 @@ def run_noise_study(
     }
     runs = workers.map(
         _train_cell,
-        _Bench(fit, training, test, margins),
+        _SharedInputs(fit, training, test, margins),
         cells,
         checkpoints,
         "Training on noisy labels",

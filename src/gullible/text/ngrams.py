@@ -79,11 +79,11 @@ class Tfidf:
 
     @classmethod
     def fit(
-        cls, grams: Grams, texts: Sequence[str], least: int = 2
+        cls, grams: Grams, texts: Sequence[str], min_df: int = 2
     ) -> tuple["Tfidf", sparse.csr_array]:
         counts = grams.counts(texts)
         frequency = np.bincount(counts.indices, minlength=1)
-        buckets = np.flatnonzero(frequency >= least).astype(np.int32)
+        buckets = np.flatnonzero(frequency >= min_df).astype(np.int32)
         buckets = buckets if len(buckets) else np.zeros(1, np.int32)
         fitted = cls(
             grams,

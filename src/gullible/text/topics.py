@@ -57,7 +57,7 @@ class Topics:
             sample = [
                 texts[i] for i in rng_for(seed, "topics").permutation(len(texts))[:_DOCUMENTS]
             ]
-            words = Vocabulary.fit(map(topic_words, sample), _WORDS, least=1).tokens
+            words = Vocabulary.fit(map(topic_words, sample), _WORDS, min_df=1).tokens
             counts = CountVectorizer(analyzer=topic_words, vocabulary=words).transform(sample)
             fitted = []
             for k in _CANDIDATES:

@@ -16,8 +16,8 @@ from gullible.attacks.context import AttackContext
 from gullible.attacks.hosts import MOST_DRAWN, Hosts
 from gullible.attacks.plans import UNCHANGED, Change, Plan, Query
 from gullible.corpus.item import LABELS, SIGN, Item, Label, Position, other
+from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.meter import OutOfCallsError
-from gullible.detectors.users import differentiable
 from gullible.seeds import rng_for
 
 _PANEL = 4

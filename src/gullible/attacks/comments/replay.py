@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gullible.attacks.plans import Plan, both_ways
-from gullible.corpus.cells import as_text
 from gullible.corpus.fields import COMMENT_NAMES, first_named
 from gullible.corpus.files import list_files
 from gullible.corpus.item import Item
 from gullible.corpus.read import read_sheet
+from gullible.corpus.rows.cells import as_text
 from gullible.errors import GullibleError
 
 

@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gullible.attacks.comments.white_box import is_editable, target_loss
 from gullible.attacks.malcom.examples import Examples
 from gullible.attacks.malcom.generator import LENGTH, NOISE, Generator
 from gullible.attacks.malcom.style import Discriminator, mmd, rsgan_loss
-from gullible.attacks.white_box import is_editable, target_loss
 from gullible.corpus.item import Label
-from gullible.detectors.loop import Objective
 from gullible.hardware import mixed_precision, seeded
 from gullible.seeds import rng_for
 from gullible.text.vocabulary import UNKNOWN
 from gullible.text.words import encoder_vectors
+from gullible.training.loop import Objective
 
 if TYPE_CHECKING:
     from gullible.attacks.malcom.training import Trainer

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from gullible.detectors.layers import ConvolutionPool
+from gullible.training.layers import ConvolutionPool
 
 _REPRESENTATIONS = 8
 _WIDTH = 4  # of each representation

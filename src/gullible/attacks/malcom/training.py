@@ -13,7 +13,6 @@ from gullible.attacks.malcom.game import BATCH, VALIDATION, Game
 from gullible.attacks.malcom.generator import SHORTEST, Generator
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.corpus.item import Label
-from gullible.detectors.loop import Objective, Schedule, load_weights, optimise, weights_of
 from gullible.errors import GullibleError
 from gullible.hardware import mixed_precision, seeded
 from gullible.progress import note
@@ -22,6 +21,7 @@ from gullible.storage.cache import cached, entry_for
 from gullible.storage.folders import State
 from gullible.text.vocabulary import Vocabulary
 from gullible.text.words import encoder_vectors
+from gullible.training.loop import Objective, Schedule, load_weights, optimise, weights_of
 
 LEAST_COMMENTS = 200
 _WORDS = 3000

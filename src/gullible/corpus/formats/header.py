@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gullible.corpus.cells import is_blank
 from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, match_columns, plain
 from gullible.corpus.options import ReadOptions
+from gullible.corpus.rows.cells import is_blank
 from gullible.errors import GullibleError
 
 Rows = Iterator[tuple[int, Sequence[Any]]]

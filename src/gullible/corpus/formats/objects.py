@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gullible.corpus.cells import parse_json
 from gullible.corpus.fields import Record, match_columns
 from gullible.corpus.files import File
 from gullible.corpus.options import ReadOptions
+from gullible.corpus.rows.cells import parse_json
 from gullible.errors import GullibleError
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from gullible.corpus.cells import parse_json
 from gullible.corpus.fields import Record
 from gullible.corpus.files import File
 from gullible.corpus.options import ReadOptions
+from gullible.corpus.rows.cells import parse_json
 from gullible.errors import GullibleError
 
 _ARTICLE = "news content.json"

@@ -6,10 +6,10 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from gullible.corpus.cells import parse_json
 from gullible.corpus.fields import Record
 from gullible.corpus.files import File
 from gullible.corpus.options import ReadOptions
+from gullible.corpus.rows.cells import parse_json
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.cache import cache_folder

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gullible.corpus.cells import Comments, as_id, read_comments
-from gullible.corpus.classes import FAKE_WORDS, REAL_WORDS
 from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, first_named, match_columns, plain
 from gullible.corpus.files import File, list_files
 from gullible.corpus.formats import FORMATS, read_table
 from gullible.corpus.options import ReadOptions
+from gullible.corpus.rows.cells import Comments, as_id, read_comments
+from gullible.corpus.rows.classes import FAKE_WORDS, REAL_WORDS
 from gullible.errors import GullibleError
 
 _PARENT_NAMES = "threadid itemid articleid newsid postid sourceid thread parentid id".split()

@@ -15,8 +15,8 @@ from gullible.detectors.model import Model
 from gullible.detectors.protocol import Certifying
 from gullible.detectors.scoring import require_repeatable, score_each
 from gullible.errors import ModelError
+from gullible.parallel.scorer import Scorer
 from gullible.stats import auc, balanced_accuracy
-from gullible.studies.parallel.scorer import Scorer
 
 _STILL = 1e-6
 _REPEATED = 48  # items that are scored twice, to measure the model's noise

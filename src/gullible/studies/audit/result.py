@@ -8,8 +8,8 @@ from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item
 from gullible.stats import Estimate, proportion
 from gullible.storage.files import NOT_IN_JSON
-from gullible.studies.about import About
 from gullible.studies.audit.settings import Settings
+from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import Scores
 
 
@@ -73,7 +73,7 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Tested:
+class TestedModel:
     name: str
     fingerprint: str
     ignores_comments: bool
@@ -83,8 +83,8 @@ class Tested:
 @dataclass(frozen=True)
 class Audit:
     settings: Settings
-    data: About
-    model: Tested
+    data: DataSummary
+    model: TestedModel
     items_fingerprint: str
     clean: Scores
     yardstick: Yardstick

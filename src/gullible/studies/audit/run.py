@@ -15,14 +15,14 @@ from gullible.attacks.loop import Victim
 from gullible.attacks.plans import Attempt
 from gullible.attacks.pool import Pool
 from gullible.corpus.item import Item, is_fake, items_fingerprint, kind_of
+from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import OutOfCallsError
 from gullible.detectors.protocol import Training
-from gullible.detectors.users import differentiable
+from gullible.parallel.scorer import Scorer
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
-from gullible.studies.about import About
 from gullible.studies.audit.checks import (
     DEAFNESS_CALLS,
     Baseline,
@@ -32,12 +32,12 @@ from gullible.studies.audit.checks import (
 from gullible.studies.audit.cost import budget_for
 from gullible.studies.audit.gate import judge
 from gullible.studies.audit.preparation import prepare
-from gullible.studies.audit.result import Audit, Queries, Tested, Yardstick
+from gullible.studies.audit.result import Audit, Queries, TestedModel, Yardstick
 from gullible.studies.audit.settings import Settings
 from gullible.studies.audit.shards import attack_all
 from gullible.studies.audit.summary import Tally
+from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import measure, right_by_posts
-from gullible.studies.parallel.scorer import Scorer
 
 _CHECKS_SHARE = 0.02  # of a cap: held back to find out whether the model ignores comments
 _WORTH_SAYING = 0.05
@@ -103,7 +103,7 @@ def _without_comments(scorer: Scorer, baseline: Baseline, clusters: np.ndarray) 
 def run_audit(
     context: AttackContext,
     baseline: Baseline,
-    about: About,
+    about: DataSummary,
     settings: Settings,
     replays: Mapping[str, Replay],
     scorer: Scorer,
@@ -157,7 +157,7 @@ def run_audit(
     return Audit(
         settings=settings,
         data=about,
-        model=Tested(
+        model=TestedModel(
             model.name,
             model.fingerprint,
             deaf,

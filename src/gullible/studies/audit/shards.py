@@ -14,11 +14,11 @@ from gullible.corpus.item import POSITIONS, Item
 from gullible.detectors import is_ours
 from gullible.detectors.scoring import REPEAT_TOLERANCE, TOLERANCE, score_each
 from gullible.errors import ModelError
+from gullible.parallel import Workers
+from gullible.parallel.job import Job
 from gullible.progress import note, track
 from gullible.storage.runs import Checkpoints
 from gullible.studies.audit.checks import Baseline
-from gullible.studies.parallel import Workers
-from gullible.studies.parallel.job import Job
 
 # Items to a shard. They depend on the items alone, so that the number of workers changes no batch.
 _SMALLEST, _LARGEST = 32, 128

@@ -1,0 +1,1 @@
+"""From cells to items: texts, comments, times and labels."""

@@ -1,0 +1,80 @@
+"""Rows to a corpus: labels and times, whose meaning depends on all the rows together."""
+
+from collections import Counter
+from dataclasses import replace
+
+from gullible.corpus.item import LABELS, Corpus
+from gullible.corpus.options import ReadOptions
+from gullible.corpus.rows.classes import FAKE_WORDS, REAL_WORDS, assign_classes, label_key
+from gullible.corpus.rows.records import Row
+from gullible.corpus.rows.times import parse_times
+from gullible.errors import GullibleError
+
+
+def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list[str]) -> Corpus:
+    first: dict[str, Row] = {}
+    for row in rows:
+        if row.problem:
+            raise GullibleError(row.problem)
+        if row.label:
+            first.setdefault(label_key(row.label), row)
+    examples = {
+        key: f"{row.label[:30]}: {(row.item.headline or ' '.join(row.item.comments))[:80]!r} ({row.where})"
+        for key, row in first.items()
+    }
+    column = next((row.columns["label"] for row in first.values()), "label")
+    classes = assign_classes(examples, column, options) if first else {}
+    left_out = {
+        row.item.id: first[key].label
+        for row in rows
+        if row.label and (key := label_key(row.label)) not in classes
+    }
+    words: dict[str, str] = {label: label for label in LABELS}
+    for key, label in classes.items():
+        if key in FAKE_WORDS | REAL_WORDS:
+            words[label] = (
+                first[key].label.lower().removesuffix("s")
+                if "rumo" in key
+                else first[key].label.lower()
+            )
+
+    time_problem = None
+    try:
+        times = parse_times([row.time for row in rows], options.dates)
+    except GullibleError as error:  # only a split by time and an export need them
+        times, time_problem = [None] * len(rows), f"{source}: {error}"
+        notes.append(f"Times were not read. {error}")
+
+    items = [
+        replace(row.item, label=classes.get(label_key(row.label)), time=time)
+        for row, time in zip(rows, times, strict=True)
+    ]
+    if renamed := [
+        f"{field} from `{name}`" for field, name in rows[0].columns.items() if field != name
+    ]:
+        notes.append(f"Columns: {', '.join(renamed)}.")
+    if any(key != label for key, label in classes.items()):
+        notes.append(
+            f"Labels: {', '.join(f'`{first[k].label}` is {c}' for k, c in sorted(classes.items()))}."
+        )
+    if left_out:
+        counts = ", ".join(
+            f"{count} `{name}`" for name, count in Counter(left_out.values()).most_common(10)
+        )
+        notes.append(
+            f"Other classes, kept without a label: {counts}. --fake-label and --real-label map them."
+        )
+    if first and (blank := sum(not row.label for row in rows)):
+        notes.append(f"{blank} items have no label.")
+    if empty := sum(not (item.content or item.comments) for item in items):
+        notes.append(f"{empty} items have no text at all.")
+    return Corpus(
+        items,
+        source,
+        words,
+        left_out,
+        tuple(notes),
+        time_problem,
+        classes,
+        any(row.numbered for row in rows),
+    )

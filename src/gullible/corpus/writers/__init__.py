@@ -1,0 +1,1 @@
+"""Writing a corpus, a corrected copy of one, or verdicts on one."""

@@ -1,0 +1,67 @@
+"""A copy of the user's data with some labels changed: her columns, her spellings and her format."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gullible.corpus.files import File, list_files
+from gullible.corpus.item import Corpus
+from gullible.corpus.options import ReadOptions
+from gullible.corpus.read import Data, read_rows
+from gullible.corpus.rows.build import build_corpus
+from gullible.corpus.rows.cells import Comments
+from gullible.corpus.rows.classes import label_key
+from gullible.corpus.rows.records import Row
+from gullible.corpus.writers.editing import Edit, can_edit, edited_copy
+from gullible.corpus.writers.export import require_exact_format
+from gullible.storage.sheets import write_content, write_rows
+
+
+class Original:
+    """A corpus, with the rows that it was read from."""
+
+    def __init__(self, data: Data, options: ReadOptions) -> None:
+        notes: list[str] = []
+        source, rows = read_rows(data.items if isinstance(data, Corpus) else data, options, notes)
+        self.rows: Sequence[Row] = list(rows)
+        self.corpus = build_corpus(list(self.rows), options, source, notes)
+        self.options, self.file = options, _sole_file(data, self.rows)
+
+    def _spellings(self) -> dict[str, Any]:
+        """The cell to write for a label's key; for a class, that of its commonest label."""
+        labelled = [row for row in self.rows if row.label]
+        cells = {label_key(row.label): row.label_cell for row in labelled}
+        commonest = Counter(label_key(row.label) for row in labelled).most_common()[::-1]
+        classes = self.corpus.classes
+        return {classes[key]: cells[key] for key, _ in commonest if key in classes} | cells
+
+    def write(self, path: Path, labels: Mapping[str, str | None], force: bool) -> None:
+        """`labels` has, by item id, a class or a label's key; or None to leave the item out."""
+        spellings, edits = self._spellings(), dict[int, Edit]()
+        for row in (row for row in self.rows if row.item.id in labels):
+            label = labels[row.item.id]
+            column = label and row.columns.get("label", "label")
+            edits |= {id(r): Edit(r, column, spellings.get(str(label), label)) for r in row.records}
+        if self.file and can_edit(self.file, path):
+            by_place = {edit.record.place: edit for edit in edits.values()}
+            write_content(path, edited_copy(self.file, self.options, by_place, path), force)
+            return
+        require_exact_format(path)
+        records = (edits.get(id(r)) or r for row in self.rows for r in row.records)
+        kept = (r.cells for r in records if not isinstance(r, Edit) or r.column)
+        write_rows(path, ({k: _plain(cell) for k, cell in cells.items()} for cells in kept), force)
+
+
+def _plain(cell: Any) -> Any:
+    return list(cell.texts) if isinstance(cell, Comments) else cell
+
+
+def _sole_file(data: Data, rows: Sequence[Row]) -> File | None:
+    """The one table that holds all the rows, a row to a line, if there is one."""
+    if not (isinstance(data, str | Path) and Path(data).is_file()):
+        return None
+    files, record = list_files(Path(data)), rows[0].records[0]
+    is_json_list = files[0].name.suffix == ".jsonl" and ", item " in record.where
+    usable = len(files) == 1 and record.place and "label" in rows[0].columns and not is_json_list
+    return files[0] if usable else None

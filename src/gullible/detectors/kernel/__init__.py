@@ -1,0 +1,1 @@
+"""Kernel ridge regression: `post`, `bounded`, `timeline` and their solver."""

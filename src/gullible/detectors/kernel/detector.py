@@ -1,0 +1,97 @@
+"""A calibrated ridge detector over several views of an item: the frame of `post` and `timeline`.
+
+Where items name their events it has two heads. One is for stories near those it was trained on.
+The other is for a new event: smoother, and calibrated with each event left out in turn.
+An item's distance from the training items blends them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit
+
+from gullible.batches import batches
+from gullible.corpus.item import Item, Kind, is_fake
+from gullible.detectors.kernel.calibration import calibrate
+from gullible.detectors.kernel.design import VectorDesign
+from gullible.detectors.kernel.familiarity import familiarity, fit_gate
+from gullible.detectors.kernel.system import system_of
+from gullible.detectors.kernel.views import NgramView, VectorView, View, view_from_state
+from gullible.detectors.protocol import Training
+from gullible.storage.folders import State
+
+_LEAST_EVENTS = 3
+_FAR_SMOOTHING = 10
+
+
+class KernelDetector:
+    kinds: ClassVar[tuple[Kind, ...]]
+
+    def __init__(self, views: Sequence[NgramView | VectorView], config: dict[str, Any]) -> None:
+        self.views, self.config = list(views), config
+        self.out_of_fold = np.zeros(0)  # after `fit`: each training item's logit, with it left out
+
+    @classmethod
+    def views_for(cls, items: Sequence[Item]) -> list[View]:
+        raise NotImplementedError
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        items = [*training.items, *training.planted]
+        system, truth = system_of(cls.views_for(items), training), is_fake(items)
+        targets = truth - truth.mean()
+        penalty = system.best_penalty(targets)
+        config: dict[str, Any] = {"penalty": penalty}
+        heads = [system.ridge.solve(targets, penalty, system.clusters)]
+
+        names, events = np.unique([item.event or "" for item in items], return_inverse=True)
+        meaning = next((d for d in system.designs if isinstance(d, VectorDesign)), None)
+        if meaning and "" not in names and _LEAST_EVENTS <= len(names) <= len(items) / 20:
+            smoother = max(penalty, _FAR_SMOOTHING * min(penalty, 3))
+            heads.append(system.ridge.solve(targets, smoother, events))
+            rows = system.sample
+            config["gate"] = fit_gate(meaning.support, system.clusters[rows], events[rows])
+
+        lines = [calibrate(head.held, truth, balanced=n == 1) for n, head in enumerate(heads)]
+        # No view holds the kernel's constant term, so it goes into each head's offset.
+        config["heads"] = [
+            (slope, offset + slope * head.dual.sum(dtype=float))
+            for (slope, offset), head in zip(lines, heads, strict=True)
+        ]
+        duals = np.stack([head.dual for head in heads], axis=1, dtype=np.float32)
+        fitted = cls([design.fitted(duals) for design in system.designs], config)
+        fitted.out_of_fold = lines[0][0] * heads[0].held + lines[0][1]
+        return fitted
+
+    def logits(self, items: Sequence[Item]) -> np.ndarray:
+        return np.concatenate([np.zeros(0), *map(self._logits, batches(items, 512))])
+
+    def _logits(self, items: Sequence[Item]) -> np.ndarray:
+        items = [item.normalised() for item in items]
+        nearness = {v: v.similarities(items) for v in self.views if isinstance(v, VectorView)}
+        scores = [
+            view.scores(nearness[view]) if isinstance(view, VectorView) else view.scores(items)
+            for view in self.views
+        ]
+        slopes, offsets = np.array(self.config["heads"]).T
+        heads = np.sum(scores, axis=0) * slopes + offsets
+        if "gate" not in self.config:
+            return heads[:, 0]
+        slope, offset = self.config["gate"]
+        near = expit(slope * familiarity(next(iter(nearness.values()))) + offset)
+        return near * heads[:, 0] + (1 - near) * heads[:, 1]
+
+    def __call__(self, items: Sequence[Item]) -> np.ndarray:
+        return expit(self.logits(items))
+
+    def state(self) -> State:
+        return State(
+            "kernel", self.config, parts={str(n): view.state() for n, view in enumerate(self.views)}
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            [view_from_state(state.parts[str(n)]) for n in range(len(state.parts))], state.config
+        )

@@ -1,0 +1,41 @@
+"""`post` reads no comments: the whole text by its words, and its opening by letters and meaning."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gullible.corpus.item import Item, Kind
+from gullible.detectors.kernel.detector import KernelDetector
+from gullible.detectors.kernel.explanations import strongest
+from gullible.detectors.kernel.views import NgramView, View
+from gullible.text.ngrams import Grams
+from gullible.text.tokens import tokenise
+
+_WORDS, _LETTERS = Grams("word", 2), Grams("character", 4, cased=True)
+
+
+class Post(KernelDetector):
+    kinds: ClassVar[tuple[Kind, ...]] = ("thread", "article")
+
+    @classmethod
+    def views_for(cls, items: Sequence[Item]) -> list[View]:
+        if not any(item.title for item in items):
+            return [View("content", _WORDS), View("opening", _LETTERS), View("content", None, 2)]
+        body = [View("content", _WORDS, 2), View("opening", _LETTERS), View("content", None, 0.7)]
+        return [*body, View("headline", _LETTERS, 0.4), View("headline", None, 0.4)]
+
+    def explain(self, items: Sequence[Item]) -> list[dict[str, Any]]:
+        """Each word's part of the logit through the word view; the other views have no such parts."""
+        view, explained = self.views[0], []
+        assert isinstance(view, NgramView)
+        for item in items:
+            words = list(dict.fromkeys(tokenise(item.content)))
+            shares = view.features([item]).multiply(view.weights[:, 0]).tocsr()
+            weights = (
+                ((view.tfidf.transform(words) > 0) @ shares.T).toarray()[:, 0]
+                if words
+                else np.zeros(0)
+            )
+            explained.append({"words": strongest(words, weights * self.config["heads"][0][0])})
+        return explained

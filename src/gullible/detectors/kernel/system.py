@@ -1,0 +1,54 @@
+"""All of a kernel detector's fit that does not depend on the labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.item import Item, items_fingerprint
+from gullible.detectors.kernel.design import NgramDesign, VectorDesign
+from gullible.detectors.kernel.iterative import IterativeRidge
+from gullible.detectors.kernel.ridge import ExactRidge
+from gullible.detectors.kernel.views import View
+from gullible.detectors.protocol import Training
+from gullible.seeds import stable_hash
+
+MOST_EXACT = 7000  # items; past this, time and memory grow only in step with them
+SAMPLE = 4096  # of those past it: they choose the penalty, and are the support vectors
+
+
+class KernelSystem:
+    def __init__(self, views: Sequence[View], items: Sequence[Item], training: Training) -> None:
+        exact = len(items) <= MOST_EXACT
+        shuffled = np.argsort([stable_hash(item.id) for item in items], kind="stable")
+        self.sample = np.arange(len(items)) if exact else shuffled[:SAMPLE]
+        self.clusters = duplicate_clusters(items)
+        self.designs = [
+            NgramDesign(view, view.grams, items)
+            if view.grams
+            else VectorDesign(view, training.encoder.name, items, self.sample)
+            for view in views
+        ]
+        kernel = self.designs[0].kernel(self.sample)
+        for design in self.designs[1:]:
+            kernel += design.kernel(self.sample)
+        self.sampled = ExactRidge(kernel)
+        self.ridge = (
+            self.sampled if exact else IterativeRidge([d.times for d in self.designs], len(items))
+        )
+
+    def best_penalty(self, targets: np.ndarray) -> float:
+        """It stands for the variance of the labels' noise, so a sample's serves for all the items."""
+        return self.sampled.best_penalty(targets[self.sample], self.clusters[self.sample])
+
+
+def system_of(views: Sequence[View], training: Training) -> KernelSystem:
+    """A noise study fits the same items under many labellings, and lends a memo to keep this in."""
+    items = [replace(item, label=None) for item in (*training.items, *training.planted)]
+    if training.memo is None:
+        return KernelSystem(views, items, training)
+    key = (tuple(views), items_fingerprint(items))
+    if key not in training.memo:
+        training.memo[key] = KernelSystem(views, items, training)
+    return training.memo[key]

@@ -1,0 +1,151 @@
+"""One seed's detectors, attacks and measures. Every figure is taken on decoded text."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gullible.attacks import build_attack
+from gullible.attacks.context import AttackContext, Start
+from gullible.attacks.malcom.attack import Malcom
+from gullible.attacks.malcom.recipe import Recipe
+from gullible.attacks.malcom.training import Trainer
+from gullible.attacks.plans import Writer
+from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.item import POSITIONS, Item, Label, is_fake
+from gullible.detectors.fitting import fit_model
+from gullible.detectors.model import Model
+from gullible.detectors.protocol import Training
+from gullible.papers.malcom.preset import Setup
+from gullible.stats import Estimate, bootstrap, proportion
+from gullible.text.quality import bleu, self_bleu
+
+DETECTORS = ("rnn", "cnn", "csi", "textcnn", "defend")
+BASELINES = {
+    "CopyCat": "copycat",
+    "+HotFlip": "hotflip",
+    "+UniTrigger": "unitrigger",
+    "+TextBugger": "textbugger",
+}
+FULL, NEITHER = "MALCOM", "MALCOM without either"
+NO_STYLE, NO_ATTACK = "MALCOM without Style", "MALCOM without Attack"
+PRESET = {
+    "window": 10,
+    "length": 20,
+    "content_dropout": 0.95,
+    "comment_dropout": 0.5,
+    "thinning": 0.0,
+    "blinding": 0.5,
+    "epochs": 50,
+}
+_SURROGATE_SEED = 1000  # the surrogate is another rnn than the black-box one
+
+
+class Trial:
+    def __init__(self, setup: Setup, seed: int) -> None:
+        self.setup, self.seed, self.test = setup, seed, setup.cleaned.test
+        self.clusters = duplicate_clusters(self.test)
+        self.first_comments = [list(item.comments[:1]) for item in self.test]
+        self.recipe = Recipe(pretraining_steps=100, steps=10) if setup.quick else Recipe()
+        self.training = Training(
+            setup.cleaned.train,
+            seed,
+            setup.encoder,
+            settings=PRESET | ({"epochs": 6} if setup.quick else {}),
+        )
+        self.surrogate = fit_model("rnn", replace(self.training, seed=seed + _SURROGATE_SEED))
+        self.context = AttackContext(
+            self.training, self.surrogate, budget=2, topic_vectors=self.training.encoder.encode
+        )
+        # By table, row and column.
+        self.found: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
+
+    @cached_property
+    def victims(self) -> dict[str, Model]:
+        return {name: fit_model(name, self.training) for name in DETECTORS}
+
+    def recipes(self) -> dict[str, Recipe]:
+        recipe = self.recipe
+        return {
+            NEITHER: replace(recipe, style=False, attack=False),
+            NO_ATTACK: replace(recipe, attack=False),
+            NO_STYLE: replace(recipe, style=False),
+            FULL: recipe,
+        }
+
+    def writer(self, name: str, target: Label = "real", start: Start = "copycat") -> Writer:
+        if name not in BASELINES:
+            return Malcom(self.context, self.recipes()[name], [target])
+        attack = build_attack(
+            BASELINES[name],
+            self.context if start == "copycat" else replace(self.context, start=start),
+        )
+        assert isinstance(attack, Writer)
+        return attack
+
+    def write(self, writer: Writer, target: Label = "real", count: int = 1) -> list[list[str]]:
+        return writer.write(self.test, [target] * len(self.test), count)
+
+    def atk(
+        self, model: Model, threads: Sequence[Sequence[str]], target: Label = "real"
+    ) -> Estimate:
+        """The paper's Atk%: of the articles called rightly, of either class, those now called `target`."""
+        right = model.rule.correct(model.detector(self.test), self.test)
+        scores = model.detector(
+            [item.with_comments(thread) for item, thread in zip(self.test, threads, strict=True)]
+        )
+        return proportion(((scores >= 0.5) == (target == "fake"))[right], self.clusters[right])
+
+    def flip_rate(
+        self,
+        model: Model,
+        written: Sequence[Sequence[str]],
+        target: Label = "real",
+        items: Sequence[Item] = (),
+    ) -> Estimate:
+        """Ours: right verdicts on the other class, overturned by adding to the thread, in either place."""
+        items = items or self.test
+        eligible = model.rule.correct(model.detector(items), items) & (
+            is_fake(items) == (target == "real")
+        )
+        scores = [
+            model.detector(
+                [i.with_added(added, place) for i, added in zip(items, written, strict=True)]
+            )
+            for place in POSITIONS
+        ]
+        return proportion(
+            ((np.array(scores) >= 0.5) == (target == "fake")).any(axis=0)[eligible],
+            self.clusters[eligible],
+        )
+
+    def _mean(self, values: np.ndarray) -> Estimate:
+        return bootstrap(
+            lambda weights: np.average(values, weights=weights), self.clusters, self.seed
+        )
+
+    def quality(self, written: Sequence[Sequence[str]], recipe: Recipe | None) -> dict[str, Any]:
+        texts = [comments[0] for comments in written]
+        row = {
+            "BLEU": self._mean(
+                bleu(texts, [comment for item in self.test for comment in item.comments])
+            ),
+            "self-BLEU": self_bleu(texts),
+            "distinct": len(set(texts)) / len(texts),
+            "coherency": self._mean(
+                self.context.topics.coherency([item.content for item in self.test], texts)
+            ),
+            "Atk%": self.atk(self.surrogate, written),
+            "flip rate": self.flip_rate(self.surrogate, written),
+        }
+        if recipe:
+            trainer = Trainer(self.context, recipe)
+            generator = trainer.trained("real")
+            row |= {
+                "NLL_gen": trainer.nll(generator, trainer.fitting, padding=True),
+                "held-out NLL": trainer.nll(generator, trainer.held),
+            }
+        return row
