@@ -7,14 +7,21 @@ PARTS ?= startup usual small quick training scale stream workers encoder attacks
 
 install: .venv/installed
 
-# pip, and pinned versions: an open range can pull a CUDA build of PyTorch of several gigabytes.
-.venv/installed: pyproject.toml constraints.txt
+.venv/bin/python:
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Gullible needs Python 3.11 or later.')"
 	$(PYTHON) -m venv .venv
+
+# The plain install: no PyTorch, and no model to download.
+.venv/core: pyproject.toml constraints.txt | .venv/bin/python
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable .
+	touch $@
+
+# pip, and pinned versions: an open range can pull a CUDA build of PyTorch of several gigabytes.
+.venv/installed: pyproject.toml constraints.txt | .venv/bin/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-demo: install
+demo: .venv/core
 	$(BIN)/gullible demo
 
 test: install

@@ -10,7 +10,7 @@ from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.folds import folds
 from gullible.corpus.item import is_fake
 from gullible.corpus.splits import split_corpus
-from gullible.detectors.adapters.function import as_document
+from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Training
 from gullible.stats import over_seeds, paired_difference, proportion

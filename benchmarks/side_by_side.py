@@ -54,7 +54,8 @@ def attacks():
     rows = []
     for name, (source, limit) in victims.items():
         cases = _cases(source, limit)
-        theirs = peer("textattack", {"victim": source, "recipes": RECIPES, "cases": cases})[0]
+        recipes = RECIPES[:3] if name == "transformer" else RECIPES  # the rest take it half an hour
+        theirs = peer("textattack", {"victim": source, "recipes": recipes, "cases": cases})[0]
         costs = {
             r: own["queries"] / sum(own["flips"]) for r, own in theirs.items() if any(own["flips"])
         }

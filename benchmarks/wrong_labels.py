@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 from gullible.corpus.item import is_fake
 from gullible.corpus.splits import split_corpus
 from gullible.detectors.fitting import fit_detector
-from gullible.detectors.kernel import system
+from gullible.detectors.kernel import system as solver
 from gullible.detectors.kernel.post import Post
 from gullible.detectors.protocol import Training
 from gullible.labelling.noise import choose_flips, flipped
@@ -27,8 +27,8 @@ STUDIES = (
 
 def _our_kernel(items):
     """Ridge regression with it is our model."""
-    with patch.object(system, "MOST_EXACT", len(items)):
-        lower = np.tril(system.system_of(Post.views_for(items), Training(items)).sampled.kernel)
+    with patch.object(solver, "MOST_EXACT", len(items)):
+        lower = np.tril(solver.system_of(Post.views_for(items), Training(items)).sampled.kernel)
     return lower + np.tril(lower, -1).T + 1
 
 

@@ -1,6 +1,6 @@
 """Corpora unlike the usual ones give a result or a clear error, from every command."""
 
-import contextlib
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -34,19 +34,26 @@ ODD = {
     ],
     "one class": lambda items: items[:80:2],
 }
-WORKS = {"no spaces", "emoji replies", "some empty"}
+# The commands that are refused, and the cause that they must give. All else must work.
+REFUSED = {
+    "few fakes": ({"audit"}, "at or below chance.*threshold"),
+    "one story": ({"train", "audit"}, "No item is left to test on"),
+    "one class": ({"train", "labels", "audit"}, "at least 4 items of each class"),
+}
 
 
 @pytest.mark.parametrize("name", ODD)
-def test_no_traceback(name, corpus, tmp_path):
-    items = ODD[name](corpus.items)
-    for job in (
-        lambda: gullible.train(items),
-        lambda: gullible.labels(items),
-        lambda: gullible.audit(items, tmp_path / "run"),
-        lambda: gullible.harden(
+def test_each_command_works_or_names_the_cause(name, corpus, tmp_path):
+    items, (refused, cause) = ODD[name](corpus.items), REFUSED.get(name, ((), ""))
+    jobs = {
+        "train": lambda: gullible.train(items),
+        "labels": lambda: gullible.labels(items),
+        "audit": lambda: gullible.audit(items, tmp_path / "run", k=1, limit=12),
+    }
+    if "audit" not in refused:
+        jobs["harden"] = lambda: gullible.harden(
             items, tmp_path / "hard", model=tmp_path / "run/model", defences="coherency,certify"
-        ),
-    ):
-        with contextlib.nullcontext() if name in WORKS else contextlib.suppress(GullibleError):
+        )
+    for command, job in jobs.items():
+        with pytest.raises(GullibleError, match=cause) if command in refused else nullcontext():
             assert "nan" not in repr(job())

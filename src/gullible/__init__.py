@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from gullible.api.results import Report
     from gullible.api.scoring import evaluate, predict, train
     from gullible.api.wrong_labels import labels, noise
-    from gullible.corpus.item import Item
+    from gullible.corpus.item import Item, Reply
     from gullible.corpus.options import ReadOptions
     from gullible.detectors.model import Model
     from gullible.errors import GullibleError
@@ -31,7 +31,7 @@ _HOMES = {
     "api.results": "Report",
     "api.scoring": "evaluate predict train",
     "api.wrong_labels": "labels noise",
-    "corpus.item": "Item",
+    "corpus.item": "Item Reply",
     "corpus.options": "ReadOptions",
     "detectors.model": "Model",
     "errors": "GullibleError",
@@ -44,6 +44,7 @@ __all__ = [
     "Model",
     "ModelOptions",
     "ReadOptions",
+    "Reply",
     "Report",
     "Workers",
     "audit",

@@ -5,6 +5,7 @@ class GullibleError(Exception):
     """Bad input or usage."""
 
     exit_code = 2
+    with_flags: str | None = None  # the message for the command line, once Python's names keywords
 
 
 class ModelError(GullibleError):

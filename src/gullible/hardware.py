@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import os
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -16,19 +17,49 @@ if TYPE_CHECKING:
     import torch
 
 DEVICE_VARIABLE = "GULLIBLE_DEVICE"
+_DEVICES = re.compile(r"auto|cpu|mps|cuda(:\d+)?")
+_device: ContextVar[str | None] = ContextVar("device", default=None)
 _callers_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def device_name() -> str:
+    """The device that was asked for, or `auto`. It loads no PyTorch."""
+    return _device.get() or os.environ.get(DEVICE_VARIABLE) or "auto"
+
+
+@contextmanager
+def using_device(name: str | None) -> Iterator[None]:
+    """Inside the block, networks are built and run on this device. None changes nothing."""
+    if name is not None and not _DEVICES.fullmatch(name):
+        raise GullibleError(f"--device is cpu, cuda, cuda:N or mps, not {name!r}.")
+    token = _device.set(name or _device.get())
+    try:
+        yield
+    finally:
+        _device.reset(token)
 
 
 def device() -> torch.device:
     import torch
 
-    name = os.environ.get(DEVICE_VARIABLE, "auto")
-    if name == "auto":
+    if (name := device_name()) == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise GullibleError(f"The device {name!r} cannot be used here: {error}") from error
+
+
+@contextmanager
+def without_cudnn() -> Iterator[None]:
+    """`cudnn.flags` would also reset the precision settings, and raises if the user has set one."""
+    import torch
+
+    before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.enabled = before
 
 
 @contextmanager
@@ -84,7 +115,7 @@ def has_bfloat16() -> bool:
 
     if device().type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def mixed_precision() -> torch.autocast:
@@ -98,6 +129,12 @@ def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch inside the block, and leave the caller's random state as it was."""
     import torch
 
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())), on_device():
-        torch.manual_seed(seed)
+    chosen = device()  # no other is touched: even to count GPUs starts CUDA
+    gpus = [chosen.index] if chosen.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus), on_device():
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu].manual_seed(seed)
+        if chosen.type == "mps":
+            torch.mps.manual_seed(seed)
         yield

@@ -14,7 +14,6 @@ from gullible.attacks.comments import comment_effects
 from gullible.attacks.comments.white_box import target_loss
 from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.attack import Malcom
-from gullible.attacks.malcom.game import Game
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.malcom.training import Trainer
 from gullible.corpus.item import other
@@ -110,17 +109,14 @@ def test_shuffling_titles_raises_the_generators_nll(trainer):
 
 
 def test_pretraining_lowers_the_held_out_nll(trainer):
-    assert (
-        trainer.nll(trainer.pretrained(), trainer.held)
-        < trainer.nll(trainer._generator(None), trainer.held) / 2
-    )
+    assert trainer.held.nll(trainer.pretrained()) < trainer.held.nll(trainer._generator(None)) / 2
 
 
 @pytest.mark.parametrize(
     "name", ["discriminator_loss", "realism_loss", "relevance_loss", "attack_loss"]
 )
 def test_each_loss_moves_its_own_measure_on_held_out_articles(trainer, name):
-    game, held, fitting = Game(trainer, trainer.pretrained(), "real"), trainer.held, trainer.fitting
+    game, held, fitting = trainer.game("real"), trainer.held, trainer.fitting
 
     def train(loss, player):
         objective = Objective(

@@ -36,15 +36,6 @@ def test_each_command_has_help_and_a_function_of_its_name(cli, name):
     assert inspect.isfunction(getattr(gullible, name))
 
 
-def test_the_demo_ends_with_a_comparison_that_shows_a_gain(cli, tmp_path):
-    found = cli("demo", "--json")
-    assert found["under_attack"]["3"]["change"]["low"] > 0
-    assert all(
-        (tmp_path / "gullible-demo" / name).exists()
-        for name in ("report.html", "comparison/report.html")
-    )
-
-
 def test_data_counts_what_it_read(cli, threads_file, corpus):
     found = cli("data", threads_file, "--json")
     assert (found["items"], found["labels"]) == (400, {"fake": 200, "real": 200})

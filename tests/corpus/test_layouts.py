@@ -68,7 +68,7 @@ def test_pheme_is_downloaded_once_and_a_bad_download_is_not_kept(tmp_path, monke
     answers = [content, b"<html>Please sign in</html>"]
     monkeypatch.setenv("GULLIBLE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(pheme, "URL", serve(lambda *_: (200, {}, answers.pop())))
-    monkeypatch.setattr(pheme, "CHECKSUM", "md5:" + hashlib.md5(content).hexdigest())
+    monkeypatch.setattr(pheme, "CHECKSUM", hashlib.md5(content).hexdigest())
     with pytest.raises(GullibleError, match="could not be downloaded"):
         read_corpus("pheme")
     assert not list((tmp_path / "cache/data").iterdir())

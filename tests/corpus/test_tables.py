@@ -136,7 +136,7 @@ def test_labels(column, values, options, expected):
 
 @pytest.mark.parametrize("values", [[0, 1], [True, False], ["fake", "real", "1"]])
 def test_labels_that_could_go_either_way_are_asked_about(values):
-    with pytest.raises(GullibleError, match=r"(?s)story 0.*story 1.*--fake-label"):
+    with pytest.raises(GullibleError, match=r"(?s)story 0.*story 1.*fake.label"):
         read_corpus([{"text": f"story {n}", "label": value} for n, value in enumerate(values)])
 
 

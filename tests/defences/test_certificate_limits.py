@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from datetime import UTC
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gullible
-from gullible import Item
+from gullible import Item, Reply
 from gullible.corpus.rows.times import oldest_first
 from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered
@@ -42,16 +43,14 @@ def test_comments_joined_in_a_cell_get_no_certificate(corpus, tmp_path, save, ce
     assert ("no certificate" in repr(found)) != certified
 
 
-TIMES = st.none() | st.dates().map(lambda day: day.replace(year=2020).isoformat())
-
-
-@given(st.lists(TIMES, max_size=6), TIMES, st.integers(0, 6))
-def test_one_more_comment_never_reorders_the_others(times, time, place):
-    names = list(range(len(times)))
-    after = oldest_first(
-        [*names[:place], "new", *names[place:]], [*times[:place], time, *times[place:]], None, ""
-    )
-    assert [name for name in after if name != "new"] == oldest_first(names, times, None, "")
+@given(
+    st.lists(st.none() | st.datetimes(timezones=st.just(UTC)), min_size=1, max_size=6), st.data()
+)
+def test_one_more_comment_never_reorders_the_others(times, data):
+    replies = [Reply(str(n), time) for n, time in enumerate(times)]
+    new = data.draw(st.sampled_from(replies))
+    without = oldest_first(reply for reply in replies if reply is not new)
+    assert [reply for reply in oldest_first(replies) if reply is not new] == without
 
 
 def pushy(items):

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -7,10 +8,14 @@ import toys
 
 import gullible
 from gullible import GullibleError
+from gullible.attacks.context import AttackContext
+from gullible.attacks.malcom.attack import Malcom
+from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.plans import Attempt
 from gullible.corpus.item import other
 from gullible.defences.adversarial import attacked_both_ways
 from gullible.defences.generated import Generated
+from gullible.detectors.protocol import Training
 from gullible.text.typos import BUGS
 
 
@@ -67,3 +72,15 @@ def test_a_planted_comment_says_nothing_of_the_label(split):
     pairs = Counter((item.label, item.comments[-1]) for item in planted)
     assert pairs["fake", "to real"] == pairs["fake", "to fake"] > 0
     assert pairs["real", "to real"] == pairs["real", "to fake"] > 0
+
+
+def test_the_generated_filter_drops_a_generators_comments(split, rnn_folder, monkeypatch):
+    small = partial(Malcom, recipe=Recipe(pretraining_steps=100, steps=5))
+    monkeypatch.setattr("gullible.defences.generated.Malcom", small)
+    context = AttackContext(Training(split.train), gullible.load(rnn_folder), 32)
+    judge = Generated.fit(context)
+    written = [
+        own[0] for own in small(context, targets=["real"]).write(split.test, ["real"] * 80, 1)
+    ]
+    real = [comment for item in split.test for comment in item.comments]
+    assert judge.keeps(written, written).mean() < 0.5 < 0.95 < judge.keeps(real, real).mean()

@@ -20,9 +20,7 @@ def test_each_learns_reloads_and_ignores_batch_mates(name, corpus, accounts, enc
     trained = gullible.train(data, tmp_path, detector=name, encoder=encoder)
     items = [*data.items[:20], gullible.Item("empty")]
     scores = trained.model(items)
-    assert trained.scores.auc.value > 0.6 or name.startswith(
-        "bert"
-    )  # a random encoder's [CLS] says little
+    assert trained.scores.auc.value > 0.8
     assert np.ptp(scores) > 0
     assert (gullible.load(tmp_path)(items) == scores).all()
     assert np.concatenate([trained.model([item]) for item in items]) == pytest.approx(

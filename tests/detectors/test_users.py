@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 import gullible
 from gullible import GullibleError, Item, ModelOptions
-from gullible.detectors.adapters.function import as_document
+from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.errors import IncompleteError
 
 
@@ -63,7 +63,7 @@ def test_a_pipelines_fake_class_is_found_by_name_and_never_by_place(split, names
         > 0.8
     )
     if given:
-        with pytest.raises(GullibleError, match="--model-fake-label"):
+        with pytest.raises(GullibleError, match=r"ModelOptions\.fake_label"):
             gullible.load(pipeline)
 
 

@@ -62,8 +62,21 @@ def cluster(tmp_path):
             worker.wait()
 
 
-def test_jobs_give_the_rows_of_one_process(corpus, rnn_folder):
-    one, two = (gullible.audit(corpus, model=rnn_folder, workers=Workers(jobs)) for jobs in (1, 2))
+def test_predictions_on_workers_keep_their_order(corpus, toys_file, monkeypatch):
+    monkeypatch.setattr("gullible.parallel._START_UP", 0)
+    monkeypatch.setattr("gullible.studies.predict._BATCH", 10)
+    one, two = (
+        gullible.predict(corpus, model=f"{toys_file}:reads_all", workers=Workers(jobs)).rows
+        for jobs in (1, 2)
+    )
+    assert one == two
+
+
+def test_jobs_give_the_rows_of_one_process(corpus, rnn_folder, monkeypatch):
+    monkeypatch.setattr("gullible.parallel._START_UP", 0)
+    one, two = (
+        gullible.audit(corpus, model=rnn_folder, k=1, workers=Workers(jobs)) for jobs in (1, 2)
+    )
     assert (one.attempts, one.calls) == (two.attempts, two.calls)
     one, two = (
         gullible.noise(

@@ -44,26 +44,25 @@ class Elements(HTMLParser):
         self.text += data
 
 
-def test_in_a_browser_the_report_is_whole_and_users_text_is_text(nasty, tmp_path):
+def as_rendered(report, tmp_path):
     browser = shutil.which("chromium") or shutil.which("google-chrome")
     if not browser:
         pytest.skip("no Chromium on the PATH")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom".split()
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", report.as_uri()]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+
+
+@pytest.mark.parametrize("in_browser", [False, True])
+def test_the_report_is_whole_and_users_text_is_text(nasty, tmp_path, in_browser):
     with (tmp_path / "c.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("group", "comment"), ("</text><script>$\\x$", "I doubt it")])
     gullible.audit(
         nasty, tmp_path / "run", model=toys.reads_all, attacks="search", comments=tmp_path / "c.csv"
     )
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom".split()
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        browser,
-        *flags,
-        f"--user-data-dir={tmp_path / 'profile'}",
-        (tmp_path / "run/report.html").as_uri(),
-    ]
-    page = Elements(
-        subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    )
+    report = tmp_path / "run/report.html"
+    page = Elements(as_rendered(report, tmp_path) if in_browser else report.read_text())
     assert not {"script", "img"} & set(page.tags) and not page.links
     assert page.tags.count("svg") == 2 and "mark" in page.tags
     assert '<script>document.title="run"</script>' in page.text and "{{ 7*7 }}" in page.text

@@ -162,7 +162,7 @@ def test_an_output_has_one_writer_at_a_time(corpus, tmp_path):
 def test_another_default_encoder_is_another_model(corpus, encoder, tmp_path, monkeypatch):
     gullible.train(corpus, tmp_path / "m", detector="post")
     monkeypatch.setenv("GULLIBLE_ENCODER", str(shutil.copytree(encoder, tmp_path / "other")))
-    with pytest.raises(GullibleError, match="--force"):
+    with pytest.raises(GullibleError, match="`force`"):
         gullible.train(corpus, tmp_path / "m", detector="post")
 
 

@@ -92,7 +92,7 @@ def test_another_run_is_never_overwritten_unasked(corpus, tmp_path):
         {"data": corpus.items[1:]},
         {"model": lambda items: toys.post_only(items)},
     ):
-        with pytest.raises(GullibleError, match="--force"):
+        with pytest.raises(GullibleError, match="`force`"):
             audit(**change)
     with pytest.raises(GullibleError, match="not empty"):
         gullible.train(corpus, tmp_path)
@@ -162,6 +162,16 @@ def test_what_format_version_1_stored_still_opens(tmp_path):
     )
 
 
+def test_the_default_detectors_of_format_version_1_still_score_and_certify(monkeypatch):
+    stored = Path(__file__).with_name("version1")
+    expected = json.loads((stored / "expected.json").read_text())
+    monkeypatch.setenv("GULLIBLE_ENCODER", str(stored / "encoder"))
+    for name in ("post", "bounded"):  # the encoder's precision depends on the processor
+        model = gullible.load(stored / name)
+        assert model(expected["items"]) == pytest.approx(expected[name], abs=5e-3)
+    assert model.certified_k(expected["items"]).tolist() == expected["bounded certified"]
+
+
 @pytest.mark.parametrize("name", ["p.csv", "p.jsonl.gz", "p.json"])
 def test_a_file_is_written_again_only_with_the_same_rows(corpus, tmp_path, name):
     def predict(items, model=toys.reads_all, **options):
@@ -170,6 +180,6 @@ def test_a_file_is_written_again_only_with_the_same_rows(corpus, tmp_path, name)
 
     first = predict(corpus.items)
     for change in ((corpus.items[:-1],), (corpus.items, toys.post_only)):
-        with pytest.raises(GullibleError, match="--force"):
+        with pytest.raises(GullibleError, match="`force`"):
             predict(*change)
     assert first == predict(corpus.items) != predict(corpus.items[:-1], force=True)

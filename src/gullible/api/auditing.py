@@ -9,6 +9,7 @@ import numpy as np
 
 from gullible.api.command_line import audit_command
 from gullible.api.models import ModelOptions, ModelSource, open_unchecked, with_rule
+from gullible.api.public import public
 from gullible.api.reading import read_attackable, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.api.stored import model_state
@@ -44,6 +45,7 @@ from gullible.studies.data_summary import DataSummary
 from gullible.text.encoder import chosen_encoder
 
 
+@public
 def audit(
     data: Data,
     out: Place | None = None,
@@ -75,8 +77,10 @@ def audit(
     force: bool = False,
     read: ReadOptions | None = None,
     workers: Workers | None = None,
+    device: str | None = None,
 ) -> Report[Any]:
     """Find the planted comments that overturn a model's verdicts. With no model, train `rnn` first."""
+    arguments = dict(locals())
     sources = inputs(data, test, trained_on, comments, encoder, read, models=[model, defence])
     with open_run(None if dry_run else as_path(out), force, sources) as run:
         asked = attacks.split(",") if isinstance(attacks, str) else attacks
@@ -94,25 +98,11 @@ def audit(
             given = open_unchecked(model, defence, model_options, threshold, trained_on, read)
             given.require_kind(corpus.kind)
             threshold = given.rule.threshold
-        settings = Settings(
+        settings = Settings.of(
+            arguments,
             attacks=choose_attacks(asked, not given or differentiable(given.detector) is not None),
-            k=default_ks(corpus.items)
-            if k is None
-            else sorted({k} if isinstance(k, int) else set(k)),
-            budget=budget,
-            max_length=max_length,
-            position=position,
-            max_calls=max_calls,
-            limit=limit,
-            seed=seed,
+            k=default_ks(corpus.items) if k is None else sorted(set(np.atleast_1d(k).tolist())),
             threshold=0.5 if threshold is None else threshold,
-            unsure_margin=unsure_margin,
-            start=start,
-            encoder=encoder,
-            max_flip_rate=max_flip_rate,
-            min_accuracy=min_accuracy,
-            allow_ignores_comments=allow_ignores_comments,
-            redact=redact,
         )
         split = split_corpus(
             corpus, seed, split_by, read_test(test, read), given.known if given else None

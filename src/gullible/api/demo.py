@@ -1,27 +1,35 @@
-"""The whole loop on a synthetic corpus: train, audit, harden, audit again, compare."""
+"""The whole loop on a synthetic corpus: a user's model, audited, hardened and audited again."""
 
 from pathlib import Path
+from typing import Any
 
 from gullible.api.auditing import audit
 from gullible.api.hardening import compare, harden
+from gullible.api.public import public
 from gullible.api.reading import data
 from gullible.api.results import Place, Report
 from gullible.corpus.demo import demo_corpus
+from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.progress import note
 from gullible.studies.compare import Comparison
 
+_TRAINED_ON = 400
 
-def demo(
-    out: Place = "gullible-demo", *, encoder: str | None = None, seed: int = 0, force: bool = False
-) -> Report[Comparison]:
-    """Write the first audit to `out`, and beside it the corpus, the defence and the comparison."""
+
+@public
+def demo(out: Place = "gullible-demo", *, seed: int = 0, force: bool = False) -> Report[Comparison]:
+    """Audit a scikit-learn model into `out`, and put the corpus, a defence and a comparison beside it."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
     folder, corpus = Path(out), demo_corpus(seed)
-    note(repr(audit(corpus, folder, encoder=encoder, seed=seed, force=force)).splitlines()[0])
+    known = corpus.items[:_TRAINED_ON]
+    pipeline = make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10))
+    pipeline.fit(list(map(as_document, known)), [item.label for item in known])
+    shared: dict[str, Any] = {"model": pipeline, "trained_on": known, "seed": seed, "force": force}
+    note(repr(audit(corpus, folder, **shared)).splitlines()[0])
     data(corpus, export=folder / "threads.jsonl", force=force)
-    harden(
-        corpus, folder / "hardened", model=folder / "model", encoder=encoder, seed=seed, force=force
-    )
-    audit(
-        corpus, folder / "after", model=folder / "hardened", encoder=encoder, seed=seed, force=force
-    )
+    harden(corpus, folder / "defence", **shared)
+    audit(corpus, folder / "after", defence=folder / "defence", **shared)
     return compare(folder, folder / "after", folder / "comparison", force=force)

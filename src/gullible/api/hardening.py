@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gullible.api.models import ModelOptions, ModelSource, open_model
+from gullible.api.public import public
 from gullible.api.reading import read_attackable, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.api.stored import model_state, open_model_folder, save_model
@@ -24,6 +25,7 @@ from gullible.studies.harden import Hardening, run_hardening
 from gullible.text.encoder import chosen_encoder
 
 
+@public
 def harden(
     data: Data,
     out: Place,
@@ -41,6 +43,7 @@ def harden(
     seed: int = 0,
     force: bool = False,
     read: ReadOptions | None = None,
+    device: str | None = None,
 ) -> Report[Hardening]:
     """Build a defence from the train part. `load(out)` or `load(out, model=yours)` then serves it."""
     names = choose_defences(defences.split(",") if isinstance(defences, str) else defences)
@@ -84,6 +87,7 @@ def harden(
     return Report(result, result.certification.trades if result.certification else ())
 
 
+@public
 def compare(
     before: Place, after: Place, out: Place | None = None, *, force: bool = False
 ) -> Report[Comparison]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from gullible.api.public import public
 from gullible.api.results import Place
 from gullible.api.stored import read_model
 from gullible.corpus.duplicates import Seen
@@ -33,7 +34,7 @@ class ModelOptions:
 
     def __post_init__(self) -> None:
         if not (self.max_rate > 0 and self.timeout > 0):
-            raise GullibleError("--max-rate and --timeout must be above 0.")
+            raise GullibleError("The most requests a second, and the timeout, must be above 0.")
 
 
 def _open(source: ModelSource, options: ModelOptions) -> Model:
@@ -92,14 +93,21 @@ def with_rule(model: Model, threshold: float | None, margin: float = 0.0) -> Mod
     )
 
 
+@public
 def load(
     source: ModelSource,
     *,
     model: ModelSource = None,
     threshold: float | None = None,
     options: ModelOptions | None = None,
+    device: str | None = None,
 ) -> Model:
-    """Open a model to use in memory. With `model`, `source` is the folder of a defence built for it."""
+    """Open a model to use in memory. With `model`, `source` is the folder of a defence built for it.
+
+    Args:
+        source: A model folder, file.py:function, hf:NAME, a URL, a function or a scikit-learn pipeline.
+        options: A `gullible.ModelOptions`, for a service or for the name of the fake class.
+    """
     inner, defence = (source, None) if model is None else (model, source)
     return open_model(inner, defence, options, threshold, None, None)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gullible.api.models import ModelSource, load
+from gullible.api.public import public
 from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.corpus.options import ReadOptions
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from gullible.papers.structure import Structure
 
 
+@public
 def reproduce(
     paper: str,
     data: Data,
@@ -39,6 +41,7 @@ def reproduce(
     force: bool = False,
     read: ReadOptions | None = None,
     workers: Workers | None = None,
+    device: str | None = None,
 ) -> Report[Reproduction]:
     """Run the experiments of `malcom`, `hdsf-noise` or `spreaders`, beside the published figures."""
     run_paper = paper_function(paper)
@@ -72,11 +75,13 @@ def reproduce(
     return report
 
 
+@public
 def review(run: Place, answers: Sequence[Place]) -> Report[Review]:
     """Score returned copies of the blind review sheet that `reproduce malcom` wrote."""
     return Report(score_answers(Path(run), [Path(sheet) for sheet in answers]))
 
 
+@public
 def trees(
     data: Data,
     out: Place | None = None,
@@ -86,6 +91,7 @@ def trees(
     seed: int = 0,
     force: bool = False,
     read: ReadOptions | None = None,
+    device: str | None = None,
 ) -> "Report[Structure]":
     """Compare an `hdsf` model's trees by class, and draw those of `ids` (or one of each class)."""
     from gullible.papers.structure import study_structure

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from gullible.api.public import public
 from gullible.api.results import Place, Report, as_path, inputs
 from gullible.corpus.item import Corpus
 from gullible.corpus.options import ReadOptions
@@ -26,6 +27,7 @@ def read_test(test: Data | None, read: ReadOptions | None) -> Corpus | None:
     return None if test is None else read_data(test, read)
 
 
+@public
 def data(
     data: Data, *, export: Place | None = None, force: bool = False, read: ReadOptions | None = None
 ) -> Report[Description]:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
+from gullible.api.public import public
 from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs
 from gullible.api.stored import model_state, open_model_folder, save_model
@@ -16,6 +17,7 @@ from gullible.detectors import DEFAULTS, detector_class
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.protocol import Training
 from gullible.errors import GullibleError
+from gullible.parallel import Workers
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import claim_model_folder
 from gullible.storage.outputs import reserved_folder
@@ -26,6 +28,7 @@ from gullible.studies.predict import Predictions, predictions
 from gullible.text.encoder import chosen_encoder
 
 
+@public
 def train(
     data: Data,
     out: Place | None = None,
@@ -39,6 +42,7 @@ def train(
     seed: int = 0,
     force: bool = False,
     read: ReadOptions | None = None,
+    device: str | None = None,
 ) -> Report[Trained]:
     """Fit a built-in detector on the train part and score the rest; with `all`, fit on everything."""
     corpus = read_data(data, read)
@@ -77,6 +81,7 @@ def train(
     return Report(Trained(name, str(out) if out else None, about, scores, model))
 
 
+@public
 def evaluate(
     data: Data,
     *,
@@ -92,6 +97,7 @@ def evaluate(
     encoder: str | None = None,
     seed: int = 0,
     read: ReadOptions | None = None,
+    device: str | None = None,
 ) -> Report[Evaluation]:
     """Measure a model on items it has not seen, or train the named detector first.
 
@@ -132,6 +138,7 @@ def evaluate(
     )
 
 
+@public
 def predict(
     data: Data,
     out: Place | None = None,
@@ -145,6 +152,8 @@ def predict(
     format: Literal["pan"] | None = None,
     force: bool = False,
     read: ReadOptions | None = None,
+    workers: Workers | None = None,
+    device: str | None = None,
 ) -> Report[Predictions]:
     """Score every item. With `out`, rows stream to that file and are not kept in memory."""
     if format not in (None, "pan") or (format and not out):
@@ -156,7 +165,9 @@ def predict(
         opened = open_model(model, defence, model_options, threshold, None, read)
         opened = with_rule(opened, threshold, unsure_margin)
         summary = Predictions(opened.name, str(out) if out else None)
-        scored = predictions(opened, stream_items(data, read), explain, summary)
+        scored = predictions(
+            opened, stream_items(data, read), explain, summary, workers or Workers()
+        )
         if out and format:
             calls = [
                 (item, row["p_fake"] >= opened.rule.threshold)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gullible.corpus.duplicates import NO_SKETCHES, Seen
-from gullible.defences import FILTERS, filter_class
+from gullible.defences import filter_class
 from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered
 from gullible.detectors import detector_class
@@ -75,9 +75,9 @@ def read_model(folder: Path, inner: Model | None) -> Model:
     for number in range(1, 1 + len(state.parts.keys() - {"detector"})):
         layer = state.parts[f"defence {number}"]
         detector = (
-            filtered(detector, filter_class(layer.type).from_state(layer))
-            if layer.type in FILTERS
-            else Certified(detector, **layer.config)
+            Certified(detector, **layer.config)
+            if layer.type == "certify"
+            else filtered(detector, filter_class(layer.type).from_state(layer))
         )
 
     def stored_items(name: str) -> Seen:

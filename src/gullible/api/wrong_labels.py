@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gullible.api.models import ModelSource, load
+from gullible.api.public import public
 from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.corpus.item import Item, items_fingerprint
@@ -38,6 +39,7 @@ def _fit_theirs(function: TrainingFunction, training: Training) -> Detector:
     return load(function(list(training.items), training.seed)).detector
 
 
+@public
 def noise(
     data: Data,
     out: Place | None = None,
@@ -53,6 +55,7 @@ def noise(
     force: bool = False,
     read: ReadOptions | None = None,
     workers: Workers | None = None,
+    device: str | None = None,
 ) -> Report[NoiseStudy]:
     """Train a built-in detector, or your own `detector(items, seed)`, on labels spoilt on purpose."""
     with open_run(as_path(out), force, inputs(data, test, encoder, read)) as run:
@@ -101,6 +104,7 @@ def noise(
     return report
 
 
+@public
 def labels(
     data: Data,
     out: Place | None = None,
@@ -110,6 +114,7 @@ def labels(
     seed: int = 0,
     force: bool = False,
     read: ReadOptions | None = None,
+    device: str | None = None,
 ) -> Report[Any]:
     """Rank every label by suspicion. With `apply`, write a copy of the data with a sheet's corrections."""
     with open_sheet(as_path(out), force, inputs(data, apply, encoder, read)):

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from gullible.errors import GullibleError
+from gullible.plugins import plugins
 
 if TYPE_CHECKING:
     from gullible.attacks.context import AttackContext
@@ -23,7 +24,10 @@ ATTACKS = {
     "textbugger": "gullible.attacks.comments.textbugger:TextBugger",
     "malcom": "gullible.attacks.malcom.attack:Malcom",
 }
-ON_REQUEST = ("hotflip", "unitrigger", "textbugger", "malcom")  # they train networks of their own
+_PLUGINS = plugins("attacks", ATTACKS)
+ATTACKS |= _PLUGINS
+# The first four train networks of their own; and no default depends on what is installed.
+ON_REQUEST = ("hotflip", "unitrigger", "textbugger", "malcom", *_PLUGINS)
 STRONG = ("gradient", "compose", "probes")  # a gate needs these; calls go to them first
 
 

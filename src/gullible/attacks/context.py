@@ -14,7 +14,7 @@ from gullible.attacks.plans import Threat
 from gullible.attacks.pool import Pool, Vectoriser
 from gullible.batches import batches
 from gullible.corpus.item import Item
-from gullible.detectors.adapters.function import as_document
+from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import Meter, OutOfCallsError
 from gullible.detectors.model import Model

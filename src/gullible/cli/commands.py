@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gullible.cli.options import OPTIONS, REQUIRED
+from gullible.api.parameters import PARAMETERS, flag_of
 
 _READ = "fake_label real_label column comments_table lang dates encoding"
 _OPEN = "threshold model_fake_label max_rate timeout"
@@ -15,8 +15,8 @@ _WORK = "jobs scheduler"
 # A trailing ! marks an option as required.
 COMMANDS = {
     "demo": (
-        "Train, audit, harden and audit again, on a synthetic corpus.",
-        "out_demo encoder force device",
+        "Audit a scikit-learn model, harden it and audit it again, on a synthetic corpus.",
+        "out_demo force",
     ),
     "data": (
         "Say what was read and how, and look for duplicates and leaks.",
@@ -28,7 +28,7 @@ COMMANDS = {
     ),
     "predict": (
         "Score every item: id, p_fake, verdict, and certified_k if there is a certificate.",
-        f"data model! out_file! defence {_OPEN} unsure_margin explain format {_READ} force device",
+        f"data model! out_file! defence {_OPEN} unsure_margin explain format {_READ} {_WORK} force device",
     ),
     "evaluate": (
         "Measure accuracy, macro-F1, AUC and calibration, with intervals.",
@@ -77,13 +77,21 @@ app = typer.Typer(
 
 
 def _parameter(name: str) -> inspect.Parameter:
-    kind, info, default = OPTIONS[name.removesuffix("!")]
-    needed = name.endswith("!") or default is REQUIRED
+    keyword, declared = name.removesuffix("!"), PARAMETERS[name.removesuffix("!")]
+    shown: dict[str, Any] = {
+        "help": declared.help,
+        "metavar": declared.metavar,
+        "show_default": False,
+    }
+    info = (
+        typer.Argument(**shown) if declared.positional else typer.Option(flag_of(keyword), **shown)
+    )
+    default: Any = False if declared.type is bool else None
+    if name.endswith("!") or declared.positional:
+        default = inspect.Parameter.empty
+    kind = declared.type | None if default is None else declared.type
     return inspect.Parameter(
-        name.removesuffix("!"),
-        inspect.Parameter.KEYWORD_ONLY,
-        default=inspect.Parameter.empty if needed else default,
-        annotation=Annotated[kind, info],
+        keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info]
     )
 
 

@@ -7,16 +7,11 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import gullible
-from gullible.cli.options import KEYWORDS, LISTS
+from gullible.api.parameters import GROUPS, KEYWORDS, LISTS
 from gullible.errors import GullibleError, IncompleteError
-from gullible.hardware import DEVICE_VARIABLE, device
 from gullible.printable import printable, without_secrets
 from gullible.progress import show_progress
 from gullible.storage.files import to_json
-
-
-def _taken(given: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: given.pop(name) for name in names if name in given}
 
 
 def _arguments(given: dict[str, Any]) -> dict[str, Any]:
@@ -28,19 +23,13 @@ def _arguments(given: dict[str, Any]) -> dict[str, Any]:
                 raise GullibleError(
                     f"{'-' if name == 'k' else '--'}{name} takes numbers joined by commas, not {given[name]!r}."
                 ) from None
-    read = _taken(given, "fake_label", "real_label", "comments_table", "lang", "dates", "encoding")
-    if pairs := given.pop("column", None):
+    if pairs := given.get("column"):
         if not all("=" in pair for pair in pairs):
             raise GullibleError("--column takes FIELD=NAME, such as --column text=Body.")
-        read["columns"] = dict(pair.split("=", 1) for pair in pairs)
-    if read:
-        given["read"] = gullible.ReadOptions(**read)
-    if workers := _taken(given, "jobs", "scheduler"):
-        given["workers"] = gullible.Workers(**workers)
-    if options := _taken(given, "model_fake_label", "max_rate", "timeout"):
-        given["model_options"] = gullible.ModelOptions(
-            **{name.removeprefix("model_"): value for name, value in options.items()}
-        )
+        given["column"] = dict(pair.split("=", 1) for pair in pairs)
+    for keyword, (group, fields) in GROUPS.items():
+        if own := {field: given.pop(name) for name, field in fields.items() if name in given}:
+            given[keyword] = getattr(gullible, group)(**own)
     return given
 
 
@@ -55,9 +44,6 @@ def run(command: str, parsed: dict[str, Any]) -> int:
     try:
         if command == "audit" and not given.keys() & {"out", "dry_run"}:
             raise GullibleError("Missing option --out: the folder to write.")
-        if "device" in given:
-            os.environ[DEVICE_VARIABLE] = given.pop("device")
-            device()
         function = getattr(gullible, command)
         if "seed" not in inspect.signature(function).parameters:
             given.pop("seed", None)  # every command takes one, and some have nothing random
@@ -65,7 +51,7 @@ def run(command: str, parsed: dict[str, Any]) -> int:
             report = function(**_arguments(given))
         _show(to_json(report.result, indent=1) if as_json else repr(report))
     except GullibleError as error:
-        return _fail(str(error), error.exit_code)
+        return _fail(error.with_flags or str(error), error.exit_code)
     except (KeyboardInterrupt, MemoryError, OSError) as error:
         return _fail(
             f"Stopped by {type(error).__name__}. {error}".strip()

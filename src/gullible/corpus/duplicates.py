@@ -12,6 +12,7 @@ import numpy as np
 
 from gullible.batches import batches
 from gullible.corpus.item import Item
+from gullible.scripts import LINKS
 
 _STORY_OVERLAP = 0.5  # Jaccard similarity of word triples
 _ACCOUNT_OVERLAP = 0.2  # of whole posts; two timelines that share half have 0.33
@@ -20,14 +21,16 @@ _BANDS = 48  # of two hashes each: a pair at either threshold is missed at most 
 # A sketch only estimates the overlap. These are high enough that items of two clusters do not reach them.
 _COPIED_STORY, _COPIED_ACCOUNT = 0.7, 0.33
 NO_SKETCHES = np.zeros((0, _BANDS, 2), np.uint16)
-_NOISE = re.compile(r"https?://\S+|@\w+|^rt\b")
+_NOISE = re.compile(r"@\w+|^rt\b")
 _WORD = re.compile(r"[\u2e80-\u9fff\u0e00-\u0e7f]|\w+")
 
 
 def _shingles(item: Item) -> frozenset[int]:
     if item.content:
         content = unicodedata.normalize("NFC", item.content)
-        words = _WORD.findall(_NOISE.sub(" ", content[: 20 * _WORDS].casefold()))[:_WORDS]
+        words = _WORD.findall(_NOISE.sub(" ", LINKS.sub(" ", content[: 20 * _WORDS].casefold())))[
+            :_WORDS
+        ]
         pieces = (
             [" ".join(words[i : i + 3]) for i in range(max(1, len(words) - 2))]
             if words

@@ -1,7 +1,7 @@
 """Which column is which."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -30,6 +30,7 @@ NAMES = {
     "account": ["account", "accountid"],
     "lang": ["lang", "language"],
 }
+PARENT_NAMES = "parent parentid inreplyto inreplytostatusidstr inreplytostatusid replyto".split()
 COMMENT_NAMES = ["comment", "commenttext", "reply", "replytext", "comments", *NAMES["text"]]
 
 
@@ -77,3 +78,11 @@ def match_columns(columns: Iterable[str], options: ReadOptions) -> dict[str, str
         if field not in options.columns
     }
     return {field: column for field, column in (usual | given).items() if column is not None}
+
+
+def other_cells(cells: Mapping[str, Any], used: Container[str | None]) -> dict[str, Any]:
+    """The cells that no field took. Those of an object called `extra`, as exports have, count too."""
+    others = {name: cell for name, cell in cells.items() if name and name not in used}
+    if "extra" in others and isinstance(others["extra"], dict | None):
+        others |= others.pop("extra") or {}
+    return others

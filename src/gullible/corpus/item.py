@@ -1,11 +1,12 @@
 """The one data model: threads, articles and accounts are all items."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,8 +18,19 @@ Position = Literal["first", "last"]
 
 LABELS: tuple[Label, Label] = ("fake", "real")
 SIGN: dict[Label, int] = {"fake": 1, "real": -1}
+OPTIONAL_FIELDS = ("event", "time", "split", "lang", "extra")
 _is_joined = partial(unicodedata.is_normalized, "NFC")
 POSITIONS: tuple[Position, Position] = ("first", "last")
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A comment, with what its source says about it."""
+
+    text: str
+    time: datetime | None = None
+    parent: str | None = None  # the id of what it answers
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +48,17 @@ class Item:
     lang: str | None = None
     # Its comments were split at `::`, so one comment can pass for several.
     joined: bool = field(default=False, compare=False)
+    # The row's other columns, by their own names and with their types; never the label's.
+    extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    described: Sequence[Reply] = field(default=(), compare=False, repr=False)  # see `replies`
+
+    @property
+    def replies(self) -> list[Reply]:
+        """The comments as objects. One that the source did not describe has only its text."""
+        known = defaultdict(list)
+        for reply in reversed(self.described):
+            known[reply.text].append(reply)
+        return [known[text].pop() if known[text] else Reply(text) for text in self.comments]
 
     @property
     def headline(self) -> str:
@@ -59,12 +82,34 @@ class Item:
 
     def with_comments(self, comments: Sequence[str]) -> "Item":
         # Attacks call this for every query, and `dataclasses.replace` takes three times as long.
-        rest = self.label, self.event, self.time, self.split, self.lang
+        rest = (
+            self.label,
+            self.event,
+            self.time,
+            self.split,
+            self.lang,
+            False,
+            self.extra,
+            self.described,
+        )
         return Item(self.id, self.text, self.title, tuple(comments), *rest)
 
     def as_input(self) -> "Item":
         """What a model is given, by every command: what production has, and so never the label."""
-        return Item(self.id, self.text, self.title, list(self.comments))
+        texts = self.id, self.text, self.title, list(self.comments)
+        return Item(*texts, extra=dict(self.extra), described=self.described)
+
+    def as_row(self) -> dict[str, Any]:
+        """In Gullible's own format, less the optional fields that are empty."""
+        replies: Any = [_filled(asdict(reply)) for reply in self.replies] if self.described else ()
+        row = {
+            "id": self.id,
+            "title": self.title,
+            "text": self.text,
+            "comments": replies or [*self.comments],
+            "label": self.label,
+        }
+        return row | _filled({name: getattr(self, name) for name in OPTIONAL_FIELDS})
 
     def normalised(self) -> "Item":
         """With accents joined to their letters (NFC). Our own detectors read this, before any cut."""
@@ -77,6 +122,14 @@ class Item:
     def with_added(self, added: Sequence[str], position: Position) -> "Item":
         joined = (*added, *self.comments) if position == "first" else (*self.comments, *added)
         return self.with_comments(joined)
+
+
+def _filled(cells: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: cell.isoformat() if isinstance(cell, datetime) else cell
+        for name, cell in cells.items()
+        if cell
+    }
 
 
 def other(label: Label | None) -> Label:

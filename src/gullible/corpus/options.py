@@ -20,4 +20,4 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.dates not in (None, "day-first", "month-first"):
-            raise GullibleError("--dates is day-first or month-first.")
+            raise GullibleError("Dates are day-first or month-first.")

@@ -13,7 +13,8 @@ from gullible.corpus.formats.memory import in_memory
 from gullible.corpus.formats.objects import objects
 from gullible.corpus.item import Corpus, Item
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.readers import READERS, pheme
+from gullible.corpus.readers import READERS, pheme, readers
+from gullible.corpus.readers.tables import with_comments
 from gullible.corpus.rows.build import build_corpus
 from gullible.corpus.rows.records import Row, rows_of
 from gullible.errors import GullibleError
@@ -30,24 +31,28 @@ def _in_language(rows: Iterator[Row], lang: str | None, source: str) -> Iterator
     yield from kept
 
 
-def read_rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
+def _records(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Record]]:
     if not isinstance(data, str | os.PathLike):
-        source = "items in memory"
         notes.append("Format: in memory.")
-        rows = rows_of(objects(in_memory(data), "row"), options, source, notes)
-        return source, _in_language(rows, options.lang, source)
+        return "items in memory", objects(in_memory(data), "row")
     source = os.fspath(data)
     files = list_files(
         pheme.download() if data == "pheme" and not Path(source).exists() else Path(source)
     )
-    for name, reader in READERS.items():
+    for name, reader in readers():
         if reader.recognises(files):
             notes.append(f"Format: {name}.")
-            rows = rows_of(reader.read(files, options, notes), options, source, notes)
-            return source, _in_language(rows, options.lang, source)
+            return source, reader.read(files, options, notes)
     raise GullibleError(
         f"{source} is in no known format: {', '.join(READERS)} ({', '.join(FORMATS)})."
     )
+
+
+def read_rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
+    source, records = _records(data, options, notes)
+    if options.comments_table:
+        records = with_comments(records, list_files(Path(options.comments_table)), options, notes)
+    return source, _in_language(rows_of(records, options, source, notes), options.lang, source)
 
 
 def read_corpus(data: Data, options: ReadOptions | None = None) -> Corpus:

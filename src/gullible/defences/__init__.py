@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from gullible.errors import GullibleError
+from gullible.plugins import plugins
 
 # Filters by name, imported on use. Each judges one comment at a time.
 FILTERS = {
@@ -12,6 +13,7 @@ FILTERS = {
     "coherency": "gullible.defences.coherency:Coherency",
     "generated": "gullible.defences.generated:Generated",
 }
+FILTERS |= plugins("defences", [*FILTERS, "adversarial", "certify"])
 DEFENCES = ("adversarial", *FILTERS, "certify")  # from the inside out
 
 
@@ -22,4 +24,6 @@ def choose_defences(names: Sequence[str]) -> list[str]:
 
 
 def filter_class(name: str) -> Any:
+    if name not in FILTERS:
+        raise GullibleError(f"The defence {name!r} comes from a plug-in that is not installed.")
     return resolve_name(FILTERS[name])

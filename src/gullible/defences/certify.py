@@ -28,6 +28,11 @@ from gullible.storage.memo import Memo
 _LOGIT_RANGE = 8.0  # beyond the threshold; further out, rounding of a probability swamps its logit
 
 
+def _metadata(item: Item) -> str:
+    """What a model can read, and an item's own hash leaves out."""
+    return repr((item.extra, item.replies)) if item.extra or item.described else ""
+
+
 class Certified:
     def __init__(
         self, inner: Detector, bound: float, buckets: int, threshold: float, placeholder: bool
@@ -35,7 +40,7 @@ class Certified:
         self.inner, self.bound, self.buckets = inner, bound, buckets
         self.threshold, self.placeholder = threshold, placeholder
         self.most_calls = 1 + buckets
-        self._answers = Memo[Item, float | str]()
+        self._answers = Memo[tuple[Item, str], float | str]()
 
     def __copy__(self) -> "Certified":
         """A copy remembers nothing, so it asks the model afresh."""
@@ -55,9 +60,9 @@ class Certified:
     def bucket(self, comment: str) -> int:
         return stable_hash(unicodedata.normalize("NFC", comment)) % self.buckets
 
-    def _ask(self, questions: list[Item]) -> list[float | str]:
+    def _ask(self, questions: list[tuple[Item, str]]) -> list[float | str]:
         """The inner score for each, or the message where it raised."""
-        scores, errors = score_each(self.inner, questions, trusted=True)
+        scores, errors = score_each(self.inner, [item for item, _ in questions], trusted=True)
         return [errors.get(row, score) for row, score in enumerate(scores.tolist())]
 
     def scores(self, items: Sequence[Item]) -> "BucketScores":
@@ -69,7 +74,7 @@ class Certified:
         posts = [item.as_input() for item in items]
         questions = [post.with_comments(bare) for post in posts]
         questions += [posts[row].with_comments(group) for (row, _), group in groups.items()]
-        answers = self._answers.values(questions, self._ask)
+        answers = self._answers.values([(item, _metadata(item)) for item in questions], self._ask)
         for answer in answers[: len(items)]:
             if isinstance(answer, str):
                 raise ItemError(answer)

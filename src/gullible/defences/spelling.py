@@ -142,6 +142,9 @@ class Spelling(ScRnn):
     def state(self) -> State:
         return State("spelling", self.config, weights_of(self))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state(),)
+
     @classmethod
     def from_state(cls, state: State) -> Self:
         return restored(cls, state)

@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from gullible.errors import GullibleError
+from gullible.plugins import plugins
 
 if TYPE_CHECKING:
     from gullible.detectors.protocol import BuiltIn
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 DETECTORS = {
     "bounded": "gullible.detectors.kernel.bounded:Bounded",
     "post": "gullible.detectors.kernel.post:Post",
+    "ngrams": "gullible.detectors.kernel.ngrams:Ngrams",
     "timeline": "gullible.detectors.kernel.timeline:Timeline",
     "cnn": "gullible.detectors.neural.cnn:Cnn",
     "rnn": "gullible.detectors.neural.rnn:Rnn",
@@ -23,6 +25,7 @@ DETECTORS = {
     "bert-pool": "gullible.detectors.neural.bert_pool:BertPool",
     "bert-pool-posts": "gullible.detectors.neural.bert_pool:BertPoolPosts",
 }
+DETECTORS |= plugins("detectors", DETECTORS)
 DEFAULTS = {"thread": "bounded", "article": "post", "account": "timeline"}
 
 

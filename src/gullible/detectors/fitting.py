@@ -45,12 +45,15 @@ def fit_model(name: str, training: Training) -> Model:
     vectors = training.word_vectors
     if vectors and not vectors.is_file():
         raise GullibleError(f"{vectors} does not exist.")
+    needs_encoder = getattr(detector_class(name), "needs_encoder", is_ours(name))
     recipe = {
         "seed": training.seed,
-        "encoder": training.encoder_name,
+        "encoder": training.encoder_name if needs_encoder else None,
         "settings": training.settings,
     }
-    encoder = chosen_encoder(training.encoder_name) and training.encoder.fingerprint
+    encoder = (
+        needs_encoder and chosen_encoder(training.encoder_name) and training.encoder.fingerprint
+    )
     key = [name, recipe, encoder, vectors and file_fingerprint(vectors), training.fingerprint]
     state = cached("detectors", key, build) if is_ours(name) else build()
     detector = detector_class(name).from_state(state)

@@ -13,6 +13,7 @@ from gullible.detectors.certificate import MOST_K
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
+from gullible.hardware import device_name, using_device
 
 
 def as_item(value: Any) -> Item:
@@ -34,6 +35,8 @@ def as_item(value: Any) -> Item:
         as_text(get("text"), where, strip=False),
         as_text(get("title"), where, strip=False),
         comments,
+        extra=get("extra") or {},
+        described=get("described") or (),
     )
 
 
@@ -53,14 +56,17 @@ class Model:
     built_in: str | None = None  # the detector's name in `DETECTORS`
     recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
     probes: list[dict[str, Any]] | None = None  # how a stored defence knows its model again
+    device: str = field(default_factory=device_name)  # where it was opened, and so where it runs
 
     def __call__(self, items: Iterable[Any]) -> np.ndarray:
-        return self.detector([as_item(item) for item in items])
+        """P(fake) for each item: an `Item`, a dict or any object with its fields."""
+        with using_device(self.device):
+            return self.detector([as_item(item) for item in items])
 
     def verdicts(self, items: Iterable[Any]) -> list[str]:
         """`fake`, `real` or `unsure` for each item."""
         batch = [as_item(item) for item in items]
-        return self.rule.verdicts(self.detector(batch), batch)
+        return self.rule.verdicts(self(batch), batch)
 
     def certified_k(self, items: Iterable[Any]) -> np.ndarray:
         """For each item, how many added comments provably cannot change its verdict, even to unsure."""
@@ -72,7 +78,8 @@ class Model:
         edges = {rule.threshold - rule.margin, rule.threshold + rule.margin}
         found = np.full(len(batch), MOST_K)
         for edge in (edge for edge in edges if 0 <= edge <= 1):
-            found = np.minimum(found, self.detector.certified_k(batch, edge))
+            with using_device(self.device):
+                found = np.minimum(found, self.detector.certified_k(batch, edge))
         # An account with too few posts is unsure, whatever its score, until it has enough.
         missing = np.array([rule.least_posts - len(set(item.comments)) for item in batch], int)
         found = np.where(missing > 0, np.minimum(missing - 1, MOST_K), found)

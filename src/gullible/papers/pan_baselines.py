@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from torch import Tensor, nn
 
 from gullible.corpus.item import Item, is_fake
-from gullible.detectors.adapters.function import as_document
+from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.detectors.neural.network import Network
 from gullible.detectors.protocol import Detector, Training
 from gullible.hardware import one_blas_thread

@@ -10,6 +10,8 @@ from gullible.parallel.job import Job, Shared, Task
 from gullible.progress import track
 from gullible.storage.runs import Checkpoints
 
+_START_UP = 12.0  # seconds of work at which two workers have made up for starting
+
 
 @dataclass(frozen=True)
 class Workers:
@@ -18,7 +20,11 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.jobs < 1:
-            raise GullibleError("--jobs must be 1 or more.")
+            raise GullibleError("The number of jobs must be 1 or more.")
+
+    def worth(self, seconds: float) -> "Workers":
+        """These, for work that would take this long here; or none, if starting them takes longer."""
+        return self if self.scheduler or seconds > _START_UP else Workers()
 
     def run(self, job: Job[Shared, Task], tasks: Mapping[str, Task]) -> Iterator[tuple[str, Any]]:
         """Results with their names, in whatever order they arrive."""

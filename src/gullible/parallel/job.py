@@ -11,10 +11,11 @@ import cloudpickle
 import numpy as np
 
 from gullible.errors import GullibleError
+from gullible.hardware import device_name, using_device
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
-Parcel = tuple[str, np.ndarray]  # a name, and bytes: joblib shares an array instead of copying it
+Parcel = tuple[str, np.ndarray]  # an id and the device; and bytes, which joblib shares as an array
 
 _opened: dict[str, Any] = {}  # in a worker: the current job, unpacked once
 
@@ -33,13 +34,14 @@ class Job(Generic[Shared, Task]):
             raise GullibleError(
                 f"The model cannot be sent to workers ({error}). Give it as file.py:function."
             ) from error
-        return uuid.uuid4().hex, np.frombuffer(content, np.uint8)
+        return f"{uuid.uuid4().hex} {device_name()}", np.frombuffer(content, np.uint8)
 
 
 def perform(parcel: Parcel, name: str, task: object) -> tuple[str, Any]:
     key, content = parcel
-    if key not in _opened:
-        _opened.clear()
-        _opened[key] = pickle.loads(content.data)
-    work, shared = _opened[key]
-    return name, work(shared, task)
+    with using_device(key.split()[1]):
+        if key not in _opened:
+            _opened.clear()
+            _opened[key] = pickle.loads(content.data)
+        work, shared = _opened[key]
+        return name, work(shared, task)

@@ -33,13 +33,17 @@ class Scorer:
         self._job = Job(_score, (model, meter))
         self._pace: float | None = None  # seconds a share
 
+    def seconds(self, calls: int) -> float:
+        """What this many calls would take here, at the pace so far."""
+        return calls * (self._pace or 0) / _SHARE
+
     def _shares(self, shares: dict[str, Sequence[Item]]) -> Iterator[tuple[str, Scored]]:
         if self._pace is None and shares:
             started = time.perf_counter()
             yield "0", score_each(self.model.detector, shares.pop("0"))
             self._pace = time.perf_counter() - started
         # Workers do not see each other's calls, so under a cap all are made here.
-        shared = (self._pace or 0) > _WORTH_SHARING and math.isinf(self.meter.cap)
+        shared = self.seconds(_SHARE) > _WORTH_SHARING and math.isinf(self.meter.cap)
         for name, (scored, calls) in (self.workers if shared else Workers()).run(self._job, shares):
             self.meter.calls += calls
             yield name, scored

@@ -58,8 +58,8 @@ def _worth(audit: Audit) -> str:
             f"If it is meant to read them, it is miswired. It is right on {percent(audit.clean.accuracy.value)} of clean items."
         )
     rival = (
-        "post, the built-in detector that reads none,"
-        if stick.name == "post"
+        "ngrams, a built-in detector that reads only the post,"
+        if stick.name == "ngrams"
         else "always guessing the commoner class"
     )
     beside = f"For comparison, {rival} is right on {percent(stick.accuracy.value)}."

@@ -1,13 +1,22 @@
 """What a page is made of. Every string in it is plain text, and renderers escape all of them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gullible.stats import Estimate
 from gullible.studies.figures import Cell, Chart, Table, WithPublished
 
-_RANGED = re.compile(r"([-+\d.]+%?) \((\S+ to \S+)\)")  # a figure, and its range
+
+class Ranged(str):
+    """A figure with its range, as text. A table sets the two apart."""
+
+    parts: list[str]
+
+    @classmethod
+    def of(cls, figure: str, span: str) -> "Ranged":
+        text = cls(f"{figure} ({span})")
+        text.parts = [figure, span]
+        return text
 
 
 @dataclass(frozen=True)
@@ -57,11 +66,13 @@ def interval(found: Estimate) -> str:
 
 
 def share(found: Estimate) -> str:
-    return f"{percent(found.value)} ({interval(found)})"
+    return Ranged.of(percent(found.value), interval(found))
 
 
 def points(change: Estimate, unit: str = " points") -> str:
-    return f"{100 * change.value:+.1f}{unit} ({100 * change.low:+.1f} to {100 * change.high:+.1f})"
+    return Ranged.of(
+        f"{100 * change.value:+.1f}{unit}", f"{100 * change.low:+.1f} to {100 * change.high:+.1f}"
+    )
 
 
 def count(number: int, noun: str) -> str:
@@ -79,7 +90,7 @@ def cell_parts(cell: Cell) -> list[str]:
     if isinstance(cell, Estimate):
         return [f"{cell.value:.3f}", f"{cell.low:.3f} to {cell.high:.3f}"]
     if isinstance(cell, str):
-        return list(ranged.groups()) if (ranged := _RANGED.fullmatch(cell)) else [cell]
+        return cell.parts if isinstance(cell, Ranged) else [cell]
     return ["-" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"]
 
 

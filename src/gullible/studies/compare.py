@@ -10,6 +10,7 @@ from gullible.errors import GullibleError
 from gullible.stats import Estimate, paired_difference, proportion
 from gullible.storage.folders import read_manifest
 from gullible.storage.runs import REPORT
+from gullible.studies.audit.result import Outcome
 from gullible.studies.audit.settings import DEFAULT_BUDGET
 
 
@@ -59,22 +60,17 @@ class _Side:
                 np.array([item[name] for item in items])
                 for name in ("correct", "error", "cluster", "yardstick_correct")
             )
-            self.lost_at = np.array(
-                [min(i["flipped_at"] or np.inf, i.get("unsure_at") or np.inf) for i in items]
-            )
-            self.certified_k = (
-                np.array([item["certified_k"] or 0 for item in items])
-                if report["certified_accuracy"]
-                else None
-            )
+            self.outcomes = [Outcome(**item) for item in items]
+            self.has_certificate = bool(report["certified_accuracy"])
         except (KeyError, TypeError) as error:
             raise GullibleError(f"{folder / REPORT} is not the report of an audit.") from error
 
     def standing(self, k: int) -> np.ndarray:
-        return self.correct & ~self.error & (self.lost_at > k)
+        return np.array([outcome.stands(k) for outcome in self.outcomes])
 
     def certified(self, k: int) -> np.ndarray | None:
-        return None if self.certified_k is None else self.correct & (self.certified_k >= k)
+        found = np.array([outcome.is_certified(k) for outcome in self.outcomes])
+        return found if self.has_certificate else None
 
 
 def compare_runs(first: Path, second: Path) -> Comparison:

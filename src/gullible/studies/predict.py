@@ -1,6 +1,7 @@
 """Scoring a stream of items, a batch at a time."""
 
 import itertools
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,10 +14,16 @@ from gullible.detectors.model import Model
 from gullible.detectors.protocol import Certifying, Explaining
 from gullible.detectors.scoring import score_each
 from gullible.errors import GullibleError
+from gullible.parallel import Workers
+from gullible.parallel.job import Job
 from gullible.progress import track
 from gullible.storage.files import NOT_IN_JSON
 
 _BATCH = 2048
+_AHEAD = 32  # batches that are read at once for workers
+
+Batch = list[tuple[Item, str | None]]  # each item, with why its comments could not be read
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,39 +38,67 @@ class Predictions:
     rows: list[dict[str, Any]] = field(default_factory=list, metadata=NOT_IN_JSON)  # with no `out`
 
 
+def _rows(shared: tuple[Model, bool], task: tuple[Batch, bool]) -> tuple[list[Row], dict[int, str]]:
+    (model, explain), (read, trusted) = shared, task
+    errors = {row: problem for row, (_, problem) in enumerate(read) if problem}
+    batch, scores = [item for item, _ in read], np.full(len(read), np.nan)
+    places = [row for row in range(len(batch)) if row not in errors]
+    scores[places], raised = score_each(model.detector, [batch[row] for row in places], trusted)
+    errors |= {places[row]: message for row, message in raised.items()}
+    rows: list[Row] = [
+        {
+            "id": item.id,
+            "p_fake": None if row in errors else p,
+            "verdict": model.rule.verdict(p, item),
+        }
+        for row, (item, p) in enumerate(zip(batch, scores.tolist(), strict=True))
+    ]
+    scored, columns = (
+        [item for row, item in enumerate(batch) if row not in errors],
+        dict[str, Iterator[Any]](),
+    )
+    if isinstance(model.detector, Certifying):
+        columns["certified_k"] = iter(model.certified_k(scored).tolist())
+    if explain and isinstance(model.detector, Explaining):
+        columns["why"] = iter(model.detector.explain(scored))
+    for name, values in columns.items():
+        for row, cells in enumerate(rows):
+            cells[name] = None if row in errors else next(values)
+    return rows, errors
+
+
+def _scored(
+    job: Job[Any, Any], stream: Iterator[Batch], workers: Workers
+) -> Iterator[tuple[Batch, tuple[list[Row], dict[int, str]]]]:
+    """In order, with only a few batches in memory. The first is scored here, to learn the pace."""
+    for first in itertools.islice(stream, 1):
+        if any(item.subject for item, _ in first):
+            job.shared[0].require_kind(kind_of([item for item, _ in first]))
+        started = time.perf_counter()
+        scored = _rows(job.shared, (first, False))
+        workers = workers.worth((time.perf_counter() - started) * _AHEAD)
+        yield first, scored
+    ahead = 1 if workers == Workers() else max(_AHEAD, 4 * workers.jobs)
+    while window := list(itertools.islice(stream, ahead)):
+        done = dict(workers.run(job, {str(n): (batch, True) for n, batch in enumerate(window)}))
+        yield from ((batch, done[str(n)]) for n, batch in enumerate(window))
+
+
 def predictions(
-    model: Model, items: Iterator[tuple[Item, str | None]], explain: bool, summary: Predictions
-) -> Iterator[tuple[Item, dict[str, Any]]]:
-    detector = model.detector
-    if explain and not isinstance(detector, Explaining):
+    model: Model,
+    items: Iterator[tuple[Item, str | None]],
+    explain: bool,
+    summary: Predictions,
+    workers: Workers,
+) -> Iterator[tuple[Item, Row]]:
+    if explain and not isinstance(model.detector, Explaining):
         raise GullibleError("--explain works with bounded, post, timeline and hdsf, undefended.")
     stream = iter(lambda: list(itertools.islice(items, _BATCH)), [])
-    for number, read in enumerate(track(stream, "Scoring batches")):
+    scored = _scored(Job(_rows, (model, explain)), stream, workers)
+    for read, (rows, errors) in track(scored, "Scoring batches"):
         batch = [item for item, _ in read]
-        if not number and any(item.subject for item in batch):
-            model.require_kind(kind_of(batch))
-        errors = {row: problem for row, (_, problem) in enumerate(read) if problem}
-        rows, scores = (
-            [row for row in range(len(batch)) if row not in errors],
-            np.full(len(batch), np.nan),
-        )
-        scores[rows], raised = score_each(
-            detector, [batch[row] for row in rows], trusted=number > 0
-        )
-        errors |= {rows[row]: message for row, message in raised.items()}
-        scored = [item for row, item in enumerate(batch) if row not in errors]
-        extras: dict[str, Iterator[Any]] = {}
-        if isinstance(detector, Certifying):
-            extras["certified_k"] = iter(model.certified_k(scored).tolist())
-            summary.uncertified["joined"] += sum(item.joined for item in scored)
-        if explain and isinstance(detector, Explaining):
-            extras["why"] = iter(detector.explain(scored))
         summary.errors.update({batch[row].id: message for row, message in errors.items()})
-        for row, (item, score) in enumerate(zip(batch, scores.tolist(), strict=True)):
-            verdict, failed = model.rule.verdict(score, item), row in errors
-            summary.verdicts[verdict] += 1
-            more = {name: None if failed else next(values) for name, values in extras.items()}
-            yield (
-                item,
-                {"id": item.id, "p_fake": None if failed else score, "verdict": verdict, **more},
-            )
+        summary.verdicts.update(row["verdict"] for row in rows)
+        if "certified_k" in rows[0]:
+            summary.uncertified["joined"] += sum(item.joined for item in batch)
+        yield from zip(batch, rows, strict=True)

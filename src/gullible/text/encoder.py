@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gullible.batches import batches
-from gullible.hardware import device, has_bfloat16, on_every_thread
+from gullible.hardware import device_name, has_bfloat16, on_every_thread
 from gullible.progress import track
 from gullible.storage.cache import cache_folder
 from gullible.storage.fingerprints import code_fingerprint, fingerprint, folder_fingerprint
@@ -131,7 +131,9 @@ class Encoder:
         import torch
 
         with torch.inference_mode():
-            states = self._model(torch.tensor(sequences, device=device())).last_hidden_state
+            states = self._model(
+                torch.tensor(sequences, device=self._model.device)
+            ).last_hidden_state
             pooled = states.float().mean(dim=1) if pooling == "mean" else states[:, 0]
             return pooled.half().cpu().numpy()
 
@@ -144,8 +146,12 @@ def _equal_lengths(sequences: list[list[int]]) -> Iterator[list[int]]:
 
 
 @cache
-def get_encoder(name: str) -> Encoder:
+def _on_device(name: str, device: str) -> Encoder:
     return Encoder(name)
+
+
+def get_encoder(name: str) -> Encoder:
+    return _on_device(name, device_name())
 
 
 def _reopened(name: str, files: str) -> Encoder:

@@ -6,16 +6,15 @@ from collections.abc import Iterable
 
 import regex
 
+from gullible.scripts import LINKS, UNSPACED, UNSPACED_PUNCTUATION
+
 LINK, MENTION = "http://link", "@user"
 
-_LINK = regex.compile(r"https?://\S+", regex.IGNORECASE)
-# Scripts written without spaces give a token for each character.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[\w--[{_UNSPACED}]]"
+_LETTER = rf"[\w--[{UNSPACED}]]"
 _TOKEN = regex.compile(rf"{LINK}|[@#]?{_LETTER}+(?:'{_LETTER}+)*|\S", regex.V1)
-_UNSPACED_TEXT = regex.compile(rf"[{_UNSPACED}\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]+")
+_UNSPACED_TEXT = regex.compile(rf"[{UNSPACED}{UNSPACED_PUNCTUATION}]+")
 _WRITTEN = regex.compile(
-    rf"https?://[!-~]+|[{_UNSPACED}]+|[@#]?{_LETTER}+(?:['\u2019-]{_LETTER}+)*|\S", regex.V1
+    rf"https?://[!-~]+|[{UNSPACED}]+|[@#]?{_LETTER}+(?:['\u2019-]{_LETTER}+)*|\S", regex.V1
 )
 _LINK_PATH = regex.compile(r"(https?://[\w.-]+)[!-~]*", regex.ASCII)
 _HANDLE = regex.compile(r"@\w+")
@@ -24,7 +23,7 @@ _HANDLE = regex.compile(r"@\w+")
 def normalise(text: str) -> str:
     """Undo HTML escapes, join accents to their letters, and make all links alike and all handles alike."""
     text = unicodedata.normalize("NFC", html.unescape(text)).replace("\u2019", "'")
-    return _HANDLE.sub(MENTION, _LINK.sub(LINK, text))
+    return _HANDLE.sub(MENTION, LINKS.sub(LINK, text))
 
 
 def tokenise(text: str, lower: bool = True) -> list[str]:
@@ -55,7 +54,7 @@ def join_tokens(tokens: Iterable[str]) -> str:
 def replace_token(text: str, place: int, new: str) -> str:
     """The text with one of its tokens replaced, and the rest as it was written."""
     tokens = tokenise(text)
-    masked = _LINK.sub(lambda link: " " * len(link[0]), text)
+    masked = LINKS.sub(lambda link: " " * len(link[0]), text)
     same = [match for match in _TOKEN.finditer(masked) if match[0].lower() == tokens[place]]
     if len(same) != tokens.count(tokens[place]):  # it is spelt with an escape or a loose accent
         return join_tokens([*tokens[:place], new, *tokens[place + 1 :]])

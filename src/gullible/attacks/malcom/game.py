@@ -1,14 +1,14 @@
 """The generator against its discriminator and the detector: the losses of equation 6."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gullible.attacks.comments.white_box import is_editable, target_loss
+from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.examples import Examples
 from gullible.attacks.malcom.generator import LENGTH, NOISE, Generator
+from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.malcom.style import Discriminator, mmd, rsgan_loss
 from gullible.corpus.item import Label
 from gullible.hardware import mixed_precision, seeded
@@ -17,21 +17,26 @@ from gullible.text.vocabulary import UNKNOWN
 from gullible.text.words import encoder_vectors
 from gullible.training.loop import Objective
 
-if TYPE_CHECKING:
-    from gullible.attacks.malcom.training import Trainer
-
 BATCH = 32
 VALIDATION = 256
 
 
 class Game(nn.Module):
-    def __init__(self, trainer: "Trainer", generator: Generator, target: Label) -> None:
+    def __init__(
+        self,
+        context: AttackContext,
+        recipe: Recipe,
+        fitting: Examples,
+        held: Examples,
+        generator: Generator,
+        target: Label,
+    ) -> None:
         super().__init__()
-        self.trainer, self.recipe = trainer, trainer.recipe
+        self.seed, self.recipe, self.fitting, self.held = context.seed, recipe, fitting, held
         self.generator, self.target = generator, target
-        self.box, vocabulary = trainer.context.white_box, trainer.vocabulary
-        meanings = encoder_vectors(vocabulary, trainer.context.training.encoder, 64)
-        with seeded(trainer.context.seed):
+        self.box, vocabulary = context.white_box, generator.vocabulary
+        meanings = encoder_vectors(vocabulary, context.training.encoder, 64)
+        with seeded(context.seed):
             self.discriminator = Discriminator(len(vocabulary))
             self.as_detector_reads = torch.tensor(
                 self.box.embedding[self.box.vocabulary.numbers(vocabulary.tokens)]
@@ -40,7 +45,7 @@ class Game(nn.Module):
                 meanings * np.array([is_editable(t) for t in vocabulary.tokens])[:, None]
             )
         # Real comments with a word that G cannot write would give D a win that teaches G nothing.
-        comments = trainer.fitting.comments
+        comments = fitting.comments
         spelt = (comments != UNKNOWN).all(dim=1)
         self.real = comments[spelt] if spelt.sum() >= BATCH else comments
 
@@ -103,7 +108,7 @@ class Game(nn.Module):
             ]
         if self.recipe.attack:
             steps.append((self.attack_loss, self.generator, self.recipe.attack_rate))
-        fitting = self.trainer.fitting
+        fitting = self.fitting
         return [
             Objective(
                 mixed_precision()(
@@ -117,11 +122,9 @@ class Game(nn.Module):
 
     def validate(self, step: int, training_loss: float) -> float:
         """The terms of equation 6 that are comparable from step to step, on held-out articles."""
-        held = self.trainer.held
-        owners = held.owners[
-            rng_for(self.trainer.context.seed, "held").integers(len(held.owners), size=VALIDATION)
-        ]
-        total = 0.1 * self.trainer.nll(self.generator, held)
+        held = self.held
+        owners = held.owners[rng_for(self.seed, "held").integers(len(held.owners), size=VALIDATION)]
+        total = 0.1 * held.nll(self.generator)
         with mixed_precision():
             if self.recipe.style:
                 total += float(self.relevance_loss(held, owners, step))

@@ -9,14 +9,13 @@ from torch import Tensor
 
 from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.examples import Examples, usable
-from gullible.attacks.malcom.game import BATCH, VALIDATION, Game
+from gullible.attacks.malcom.game import BATCH, Game
 from gullible.attacks.malcom.generator import SHORTEST, Generator
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.corpus.item import Label
 from gullible.errors import GullibleError
 from gullible.hardware import mixed_precision, seeded
 from gullible.progress import note
-from gullible.seeds import rng_for
 from gullible.storage.cache import cached, entry_for
 from gullible.storage.folders import State
 from gullible.text.vocabulary import Vocabulary
@@ -70,10 +69,8 @@ class Trainer:
             load_weights(generator, state.arrays)
         return generator.eval().requires_grad_(False)
 
-    def nll(self, generator: Generator, examples: Examples, padding: bool = False) -> float:
-        rows = rng_for(self.context.seed, "nll").permutation(len(examples.owners))[: 4 * VALIDATION]
-        with torch.no_grad(), seeded(self.context.seed):
-            return float(generator.nll(*examples.batch(rows), padding))
+    def game(self, target: Label) -> Game:
+        return Game(self.context, self.recipe, self.fitting, self.held, self.pretrained(), target)
 
     def _mle(self, generator: Generator, rate: float) -> Objective:
         return Objective(
@@ -105,7 +102,7 @@ class Trainer:
                 generator,
                 [self._mle(generator, 8e-3)],
                 schedule,
-                lambda step, loss: self.nll(generator, self.held),
+                lambda step, loss: self.held.nll(generator),
                 self.context.seed,
                 "Pre-training",
                 entry_for("checkpoints", self._key),
@@ -121,7 +118,7 @@ class Trainer:
         key = [self._key, asdict(self.recipe), target, self.context.white_box.fingerprint]
 
         def build() -> State:
-            game = Game(self, self.pretrained(), target)
+            game = self.game(target)
             note(f"MALCOM: training the generator to win the label {target}")
             schedule = Schedule(len(self.fitting.owners), BATCH, self.recipe.steps, 20, patience=6)
             objectives = [

@@ -1,6 +1,5 @@
 """The rows of a pandas, Polars or Hugging Face table, or of a list."""
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,4 +31,4 @@ def in_memory(data: Any) -> Iterator[Any]:
                 key: names[key][row[key]] if row[key] not in (None, -1) else None for key in names
             }
     else:
-        yield from (dataclasses.asdict(row) if isinstance(row, Item) else row for row in data)
+        yield from (row.as_row() if isinstance(row, Item) else row for row in data)

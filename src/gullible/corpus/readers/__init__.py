@@ -1,12 +1,14 @@
 """One reader for each layout of files. The first that recognises the files reads them."""
 
 from collections.abc import Iterator
+from pkgutil import resolve_name
 from typing import Protocol
 
 from gullible.corpus.fields import Record
 from gullible.corpus.files import File
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.readers import class_folders, fakenewsnet, pan, pheme, tables
+from gullible.plugins import plugins
 
 
 class Reader(Protocol):
@@ -26,3 +28,10 @@ READERS: dict[str, Reader] = {
     "a folder for each class": class_folders,
     "table": tables,
 }
+
+
+def readers() -> Iterator[tuple[str, Reader]]:
+    """Plug-ins come first, since they know a layout that a general reader might misread."""
+    for name, where in plugins("readers", READERS).items():
+        yield name, resolve_name(where)
+    yield from READERS.items()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from gullible.corpus.fields import Record
+from gullible.corpus.fields import Record, other_cells
 from gullible.corpus.files import File
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import parse_json
@@ -46,5 +46,6 @@ def read(files: list[File], options: ReadOptions, notes: list[str]) -> Iterator[
             "comments": replies[folder],
             "time": article.get("publish_date"),
             "label": folder.parent.name or Path(file.where).absolute().parents[1].name,
+            "extra": other_cells(article, ("title", "text", "publish_date")),
         }
         yield Record(file.where, cells)

@@ -3,11 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, first_named, match_columns, plain
-from gullible.corpus.files import File, list_files
+from gullible.corpus.fields import (
+    COMMENT_NAMES,
+    Record,
+    first_named,
+    match_columns,
+    other_cells,
+    plain,
+)
+from gullible.corpus.files import File
 from gullible.corpus.formats import FORMATS, read_table
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import Comments, as_id, read_comments
@@ -40,15 +46,19 @@ def read(files: list[File], options: ReadOptions, notes: list[str]) -> Iterator[
     if len(files) > 1:
         notes.append(f"Tables: {', '.join(str(file.path) for file in tables + comments)}.")
     records = (record for file in tables for record in _part(file, len(tables) > 1, options, notes))
-    if options.comments_table:
-        comments = list_files(Path(options.comments_table))
-    if not comments:
-        return records
-    rows = (
-        row
-        for file in comments
-        for row in read_table(file, ReadOptions(encoding=options.encoding), notes)
+    return (
+        with_comments(records, comments, options, notes)
+        if comments and not options.comments_table
+        else records
     )
+
+
+def with_comments(
+    records: Iterable[Record], tables: list[File], options: ReadOptions, notes: list[str]
+) -> Iterator[Record]:
+    """The records, each joined by its id to its rows in tables of comments."""
+    plain_options = ReadOptions(encoding=options.encoding)
+    rows = (row for file in tables for row in read_table(file, plain_options, notes))
     return _joined(records, rows, options)
 
 
@@ -73,8 +83,9 @@ def _joined(
             raise GullibleError(
                 f"{row.where}: a table of comments needs the columns `thread_id` and `text`."
             )
-        time = row.cell(*NAMES["time"])
-        threads[as_id(row.cells[parent], row.where)].append((row.where, row.cells[text], time))
+        threads[as_id(row.cells[parent], row.where)].append(
+            (row.where, row.cells[text], other_cells(row.cells, (parent, text)))
+        )
     joined = all(len(thread) == 1 for thread in threads.values())  # dEFEND's: one row, with `::`
     for record in records:
         columns = match_columns(record.cells, options)
@@ -86,14 +97,17 @@ def _joined(
         added = (
             thread[0][1]
             if joined and thread
-            else [{"text": text, "time": time} for _, text, time in thread]
+            else [{"text": text, **others} for _, text, others in thread]
         )
         column = columns.get("comments", "comments")
         own, more = (
             read_comments(c, record.where, options) for c in (record.cells.get(column), added)
         )
         both = Comments(
-            own.texts + more.texts, joined or bool(own.joined), own.problem or more.problem
+            own.texts + more.texts,
+            joined or bool(own.joined),
+            own.problem or more.problem,
+            own.described + more.described,
         )
         yield replace(record, cells={**record.cells, column: both})
     for parent_id, thread in threads.items():

@@ -4,12 +4,15 @@ import ast
 import json
 import math
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gullible.corpus import limits
-from gullible.corpus.fields import COMMENT_NAMES, NAMES, first_named
+from gullible.corpus.fields import COMMENT_NAMES, NAMES, PARENT_NAMES, first_named, other_cells
+from gullible.corpus.item import Reply
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.times import oldest_first
+from gullible.corpus.rows.times import oldest_first, parse_times
 from gullible.errors import GullibleError
 
 _ROUNDED = re.compile(r"\d\.\d+E\+\d\d", re.IGNORECASE)
@@ -66,6 +69,7 @@ class Comments(NamedTuple):
     texts: tuple[str, ...] = ()
     joined: bool | None = False  # split at `::`; None for a blank cell, which does not show
     problem: str | None = None  # a commenter can cause one, so it must stop only this item
+    described: tuple[Reply, ...] = ()
 
 
 def read_comments(value: Any, where: str, options: ReadOptions) -> Comments:
@@ -82,23 +86,37 @@ def read_comments(value: Any, where: str, options: ReadOptions) -> Comments:
             cell = as_text(value, where, limits.ROW_CHARACTERS)
             value = cell.split("::") if joined else _parse_list(cell, where)
         limits.check(len(value), limits.COMMENTS, where, "comments on one item")
-        times = [
-            c.get(first_named(NAMES["time"], c)) if isinstance(c, dict) else None for c in value
-        ]
-        value = oldest_first(value, times, options.dates, where) if any(times) else value
-        texts = [as_text(_comment_text(c, where), where, limits.COMMENT_CHARACTERS) for c in value]
+        limit, replies = limits.COMMENT_CHARACTERS, tuple[Reply, ...]()
+        if any(isinstance(comment, dict) for comment in value):
+            replies = _replies(value, where, options)
+            value = [reply.text for reply in replies]
+        texts = [as_text(comment, where, limit) for comment in value]
     except GullibleError as error:
         return Comments((), joined, str(error))
-    return Comments(tuple(filter(None, texts)), joined)
+    return Comments(tuple(filter(None, texts)), joined, None, replies)
 
 
-def _comment_text(comment: object, where: str) -> object:
-    if not isinstance(comment, dict):
-        return comment
-    key = first_named(COMMENT_NAMES, comment)
-    if key is None:
-        raise GullibleError(f"{where}: a comment has no `text`, only {', '.join(comment)}.")
-    return comment[key]
+@lru_cache(maxsize=1024)
+def _reply_columns(names: tuple[str, ...]) -> tuple[str | None, ...]:
+    return tuple(first_named(own, names) for own in (COMMENT_NAMES, NAMES["time"], PARENT_NAMES))
+
+
+def _replies(comments: Sequence[Any], where: str, options: ReadOptions) -> tuple[Reply, ...]:
+    objects: list[dict[Any, Any]] = [c if isinstance(c, dict) else {"text": c} for c in comments]
+    columns = [_reply_columns(tuple(cells)) for cells in objects]
+    try:
+        times = parse_times(
+            [c.get(own[1]) for c, own in zip(objects, columns, strict=True)], options.dates
+        )
+    except GullibleError as error:
+        raise GullibleError(f"{where}: {error}") from error
+    replies = []
+    for cells, own, time in zip(objects, columns, times, strict=True):
+        if own[0] is None:
+            raise GullibleError(f"{where}: a comment has no `text`, only {', '.join(cells)}.")
+        parent = as_text(cells.get(own[2]), where) or None
+        replies.append(Reply(as_text(cells[own[0]], where), time, parent, other_cells(cells, own)))
+    return tuple(oldest_first(replies))
 
 
 def _parse_list(cell: str, where: str) -> Any:

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from gullible.corpus import limits
-from gullible.corpus.fields import NAMES, Record, match_columns, plain
+from gullible.corpus.fields import NAMES, Record, match_columns, other_cells, plain
 from gullible.corpus.item import Item
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import as_id, as_text, is_blank, read_comments
 from gullible.corpus.rows.classes import label_key
-from gullible.corpus.rows.times import oldest_first
 from gullible.errors import GullibleError
 
 _PEEK = 200
@@ -140,6 +139,8 @@ def _row(
         split=_PARTS[part.casefold()],
         lang=lang or None,
         joined=joined if comments.joined is None else comments.joined,
+        extra=other_cells(record.cells, columns.values()),
+        described=comments.described,
     )
     return Row(
         where,
@@ -165,15 +166,22 @@ def _account(account: str, rows: list[Row], options: ReadOptions) -> Row:
                 f"{row.where}: account {account!r} has another label or split at {labelled[0].where}. "
                 "If each row is an item of its own, give --column account="
             )
-    ordered = oldest_first(rows, [row.time for row in rows], options.dates, rows[0].where)
-    posts = read_comments([row.item.content for row in ordered], rows[0].where, options)
-    item = replace(rows[0].item, id=account, text="", title="", comments=posts.texts)
-    records = tuple(row.records[0] for row in rows)
+    cells = [{"text": row.item.content, "time": row.time, "extra": row.item.extra} for row in rows]
+    posts = read_comments(cells, rows[0].where, options)
+    item = replace(
+        rows[0].item,
+        id=account,
+        text="",
+        title="",
+        comments=posts.texts,
+        extra={},
+        described=posts.described,
+    )
     return replace(
         labelled[0],
         item=item,
-        time=ordered[0].time,
-        records=records,
+        time=posts.described[0].time if posts.described else None,
+        records=tuple(row.records[0] for row in rows),
         problem=posts.problem,
         numbered=False,
     )

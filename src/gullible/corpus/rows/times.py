@@ -2,15 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from dateutil import parser
 
+from gullible.corpus.item import Reply
 from gullible.errors import GullibleError
-
-T = TypeVar("T")
 
 _NUMERIC = re.compile(r"\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
 _LAST = datetime.max.replace(tzinfo=UTC)
@@ -63,12 +62,6 @@ def parse_times(values: Sequence[Any], order: str | None) -> list[datetime | Non
     return times
 
 
-def oldest_first(
-    things: Sequence[T], times: Sequence[Any], order: str | None, where: str
-) -> list[T]:
-    """By time, and then whatever has none, in the file's order. So one more never reorders the rest."""
-    try:
-        known = [time or _LAST for time in parse_times(times, order)]
-    except GullibleError as error:
-        raise GullibleError(f"{where}: {error}") from error
-    return [things[i] for i in sorted(range(len(things)), key=known.__getitem__)]
+def oldest_first(replies: Iterable[Reply]) -> list[Reply]:
+    """By time, and then those with none, in the file's order. So one more never reorders the rest."""
+    return sorted(replies, key=lambda reply: reply.time or _LAST)

@@ -1,8 +1,9 @@
 """A corpus in our own format, which reads back the same."""
 
 from pathlib import Path
+from typing import Any
 
-from gullible.corpus.item import Corpus
+from gullible.corpus.item import OPTIONAL_FIELDS, Corpus, Item
 from gullible.errors import GullibleError
 from gullible.storage.sheets import write_rows
 
@@ -18,26 +19,16 @@ def export(corpus: Corpus, path: Path, force: bool = False) -> None:
     require_exact_format(path)
     if corpus.time_problem:
         raise GullibleError(corpus.time_problem)
-    optional = [
-        name
-        for name in ("event", "time", "split", "lang")
-        if any(getattr(item, name) for item in corpus.items)
-    ]
-    write_rows(
-        path,
-        (
-            {
-                "id": item.id,
-                "title": item.title,
-                "text": item.text,
-                "comments": list(item.comments),
-                "label": corpus.words[item.label] if item.label else corpus.left_out.get(item.id),
-            }
-            | {
-                name: item.time.isoformat() if name == "time" and item.time else getattr(item, name)
-                for name in optional
-            }
-            for item in corpus.items
-        ),
-        force,
-    )
+    optional = [name for name in OPTIONAL_FIELDS if any(getattr(i, name) for i in corpus.items)]
+    described = any(item.described for item in corpus.items)
+
+    def row(item: Item) -> dict[str, Any]:
+        cells = item.as_row()
+        cells |= {name: cells.get(name) for name in optional}
+        if described and not item.described:  # a Parquet column has one type
+            cells["comments"] = [{"text": text} for text in item.comments]
+        return cells | {
+            "label": corpus.words[item.label] if item.label else corpus.left_out.get(item.id)
+        }
+
+    write_rows(path, map(row, corpus.items), force)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gullible.corpus.files import File, list_files
-from gullible.corpus.item import Corpus
+from gullible.corpus.item import Corpus, Item
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, read_rows
 from gullible.corpus.rows.build import build_corpus
@@ -54,7 +54,9 @@ class Original:
 
 
 def _plain(cell: Any) -> Any:
-    return list(cell.texts) if isinstance(cell, Comments) else cell
+    if isinstance(cell, Comments):
+        return Item("", comments=cell.texts, described=cell.described).as_row()["comments"]
+    return cell
 
 
 def _sole_file(data: Data, rows: Sequence[Row]) -> File | None:

@@ -10,7 +10,6 @@ from gullible.batches import batches
 from gullible.corpus.item import Item, Position
 from gullible.corpus.rows.classes import fake_index
 from gullible.errors import GullibleError
-from gullible.hardware import device
 from gullible.storage.fingerprints import fingerprint, folder_fingerprint
 from gullible.text.pretrained import locate, open_pretrained, require_same_files
 
@@ -65,10 +64,10 @@ class Classifier:
             batch = self.tokenizer.pad(
                 [inputs[row] for row in rows], padding=size > 1, return_tensors="pt"
             )
-            yield rows, batch.to(device())
+            yield rows, batch.to(self.model.device)
 
     def _fake_logits(self, batch: Any) -> torch.Tensor:
-        logits = self.model(**batch).logits.double()
+        logits = self.model(**batch).logits.cpu().double()
         own = logits[:, self.column]
         if logits.shape[1] == 1 or self.model.config.problem_type == "multi_label_classification":
             return own
@@ -79,7 +78,7 @@ class Classifier:
         scores = np.zeros(len(items))
         for rows, batch in self._batches([self.encode(item) for item in items]):
             with torch.inference_mode():
-                scores[rows] = self._fake_logits(batch).sigmoid().cpu().numpy()
+                scores[rows] = self._fake_logits(batch).sigmoid().numpy()
         return scores
 
     def word_embeddings(self) -> tuple[list[str], np.ndarray]:

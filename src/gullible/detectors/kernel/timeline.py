@@ -22,6 +22,7 @@ _SAMPLE = 1500
 
 class Timeline(KernelDetector):
     kinds: ClassVar[tuple[Kind, ...]] = ("account",)
+    needs_encoder = False
 
     @classmethod
     def views_for(cls, items: Sequence[Item]) -> list[View]:

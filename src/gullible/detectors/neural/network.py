@@ -41,7 +41,7 @@ class Network(nn.Module):
     def _all_logits(self, items: Sequence[Item]) -> np.ndarray:
         with torch.no_grad(), on_device():
             parts = [
-                self.logits([item.normalised() for item in batch]).double().cpu().numpy()
+                self.logits([item.normalised() for item in batch]).cpu().double().numpy()
                 for batch in batches(items, self.scoring_batch)
             ]
         return np.concatenate([np.zeros(0), *parts])
@@ -78,6 +78,9 @@ class Network(nn.Module):
 
     def state(self) -> State:
         return State("network", self.config, weights_of(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state(),)  # so that a worker puts it on its own device
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from gullible.corpus.item import Item, Kind, Position, kind_of
 from gullible.detectors.neural.network import Network
 from gullible.detectors.protocol import Training
-from gullible.hardware import on_device
+from gullible.hardware import on_device, without_cudnn
 from gullible.text.encoder import get_encoder
 from gullible.text.tokens import tokenise
 from gullible.text.vocabulary import PAD, UNKNOWN, Vocabulary
@@ -146,7 +146,7 @@ class ThreadNetwork(Network):
             [n, *item.comments] if position == "first" else [*item.comments, n]
             for n, item in enumerate(items)
         ]
-        with torch.backends.cudnn.flags(enabled=False):  # its GRU has no gradient once frozen
+        with without_cudnn():  # its GRU has no gradient once frozen
             return self._logits(
                 items, [thread[: self.config["window"]] for thread in threads], added
             )

@@ -145,7 +145,7 @@ class Trial:
             trainer = Trainer(self.context, recipe)
             generator = trainer.trained("real")
             row |= {
-                "NLL_gen": trainer.nll(generator, trainer.fitting, padding=True),
-                "held-out NLL": trainer.nll(generator, trainer.held),
+                "NLL_gen": trainer.fitting.nll(generator, padding=True),
+                "held-out NLL": trainer.held.nll(generator),
             }
         return row

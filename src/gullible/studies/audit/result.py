@@ -41,16 +41,24 @@ class Outcome:
     """One test item, for pairing two audits."""
 
     id: str
-    key: str  # its pseudonym, by which a redacted audit pairs with any other
     label: str
     cluster: int
     p_fake: float | None
     correct: bool
     yardstick_correct: bool
     flipped_at: int | None  # the least k at which any attack flipped it
-    unsure_at: int | None  # and at which one made it unsure
     certified_k: int | None
     error: bool
+    unsure_at: int | None = None  # the least k at which one made it unsure
+    key: str = ""  # its pseudonym, by which a redacted audit pairs with any other
+
+    def stands(self, k: int) -> bool:
+        """Right under attack. As on a clean item, a verdict of unsure is not right."""
+        lost_at = min(self.flipped_at or k + 1, self.unsure_at or k + 1)
+        return self.correct and not self.error and lost_at > k
+
+    def is_certified(self, k: int) -> bool:
+        return self.correct and (self.certified_k or 0) >= k
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from gullible.studies.audit.checks import (
 from gullible.studies.audit.cost import budget_for
 from gullible.studies.audit.gate import judge
 from gullible.studies.audit.preparation import prepare
-from gullible.studies.audit.result import Audit, Queries, TestedModel, Yardstick
+from gullible.studies.audit.result import Audit, Outcome, Queries, TestedModel, Yardstick
 from gullible.studies.audit.settings import Settings
 from gullible.studies.audit.shards import attack_all
 from gullible.studies.audit.summary import Tally
@@ -40,6 +40,7 @@ from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import measure, right_by_posts
 
 _CHECKS_SHARE = 0.02  # of a cap: held back to find out whether the model ignores comments
+_USUAL_TRIES, _SECONDS_A_TRY = 6, 5e-5  # for an attack on an item; and outside the model
 _WORTH_SAYING = 0.05
 
 
@@ -47,8 +48,8 @@ def _yardstick(training: Training, items: Sequence[Item]) -> tuple[str, np.ndarr
     """What can be had with no comments at all, and which items that gets right."""
     if kind_of(items) == "account":
         return "the class prior", is_fake(items) == (is_fake(training.items).mean() >= 0.5)
-    post = fit_model("post", training)
-    return "post", post.rule.correct(post.detector(items), items)
+    model = fit_model("ngrams", training)
+    return model.name, model.rule.correct(model.detector(items), items)
 
 
 def _marked_natural(
@@ -119,13 +120,14 @@ def run_audit(
             name: (attack, budget_for(settings, attack))
             for name, attack in {**prepared.attacks, **replays}.items()
         }
+        tries = _USUAL_TRIES * len(attacks) * len(settings.k) * int(baseline.correct.sum())
         attempts = attack_all(
             victim,
             baseline,
             attacks,
             settings.threat,
             context.rationed,
-            scorer.workers,
+            scorer.workers.worth(scorer.seconds(tries) + _SECONDS_A_TRY * tries),
             checkpoints,
         )
     require_certificates_hold(baseline, attempts)
@@ -135,6 +137,7 @@ def run_audit(
     errors |= {items[row].id: text for row, text in baseline.errors.items()}
 
     tally = Tally(baseline, attempts, settings.k)
+    outcomes = tally.outcomes(yardstick)
     verdicts = model.rule.verdicts(baseline.scores, items)
     clean = measure(items, baseline.scores, verdicts, tally.clusters, settings.seed)
     without_comments, by_posts = None, {}
@@ -173,8 +176,10 @@ def run_audit(
         directions=tally.directions(),
         attacks={name: tally.of_attack(name) for name in names},
         by_comments=tally.by_comments(),
-        accuracy_under_attack=tally.accuracy_under_attack(),
-        certified_accuracy=tally.certified_accuracy(),
+        accuracy_under_attack=tally.share(outcomes, Outcome.stands),
+        certified_accuracy=None
+        if baseline.certified is None
+        else tally.share(outcomes, Outcome.is_certified),
         made_unsure=tally.made_unsure(),
         by_posts={n: proportion(right, tally.clusters) for n, right in by_posts.items()},
         queries={
@@ -200,7 +205,7 @@ def run_audit(
         * (baseline.certified is not None and any(item.joined for item in items)),
         errors=errors,
         command=command,
-        items=tally.outcomes(yardstick),
+        items=outcomes,
         attempts=[attempt for attempt in attempts if attempt.added or attempt.error],
         examples=tally.examples(),
     )

@@ -1,8 +1,8 @@
 """What an audit is asked."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 import numpy as np
 
@@ -43,6 +43,11 @@ class Settings:
     min_accuracy: float | None = None
     allow_ignores_comments: bool = False
     redact: bool = False
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], **resolved: Any) -> "Settings":
+        """From the arguments of `audit` that have these names, and the values worked out for some."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)} | resolved)
 
     def __post_init__(self) -> None:
         if not self.k or not 1 <= min(self.k) <= max(self.k) <= MOST_K:

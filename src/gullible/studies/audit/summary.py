@@ -89,24 +89,13 @@ class Tally:
         }
         return {name: rate for name, rate in rates.items() if rate.eligible}
 
-    def accuracy_under_attack(self) -> dict[int, Estimate]:
-        """As on clean items, a verdict of unsure is not right."""
-        lost_at = np.minimum(self.flipped_at, self.unsure_at)
+    def share(
+        self, outcomes: Sequence[Outcome], holds: Callable[[Outcome, int], bool]
+    ) -> dict[int, Estimate]:
+        """For each k, the share of all test items of which something holds."""
         return {
-            k: proportion(self.baseline.correct & ~self.raised & (lost_at > k), self.clusters)
-            for k in self.ks
+            k: proportion(np.array([holds(o, k) for o in outcomes]), self.clusters) for k in self.ks
         }
-
-    def certified_accuracy(self) -> dict[int, Estimate] | None:
-        certified = self.baseline.certified
-        return (
-            None
-            if certified is None
-            else {
-                k: proportion(self.baseline.correct & (certified >= k), self.clusters)
-                for k in self.ks
-            }
-        )
 
     def made_unsure(self) -> dict[int, int]:
         return {k: int(((self.unsure_at <= k) & (self.flipped_at > k)).sum()) for k in self.ks}

@@ -1,0 +1,99 @@
+"""What every public function does: it checks its arguments, takes a device, and fails in Python's terms."""
+
+import functools
+import inspect
+import numbers
+import re
+import textwrap
+import types
+import typing
+from collections.abc import Callable, Collection
+from typing import Any, ParamSpec, TypeVar
+
+from gullible.api.parameters import GROUPS, KEYWORDS, PARAMETERS, flag_of
+from gullible.errors import GullibleError
+from gullible.hardware import using_device
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_NEURAL = ("torch", "transformers", "huggingface_hub")
+_NUMBERS: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
+_KEYWORD_OF = {flag_of(name): f"`{KEYWORDS.get(name, name)}`" for name in PARAMETERS} | {
+    flag_of(name): f"`{kind}.{field}`"
+    for kind, fields in GROUPS.values()
+    for name, field in fields.items()
+}
+# A whole command line is left as it is, and so is a quoted value.
+_FLAGS = re.compile(r"gullible [a-z]+[^`\n]*|(?<=\s)'[^'\n]*'|(?<![\w-])(--[a-z-]*[a-z]|-k\b)")
+
+
+def in_keywords(text: str) -> str:
+    """Messages are written for the command line. This names each flag as Python does."""
+    return _FLAGS.sub(lambda match: _KEYWORD_OF.get(match[1], match[0]), text)
+
+
+def _fits(value: object, hint: Any) -> bool:
+    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return any(_fits(value, part) for part in parts)
+    if origin is typing.Literal:
+        return isinstance(value, str)  # which ones are allowed is said where it is used
+    if getattr(origin, "__name__", "") == "Sequence":
+        is_list = isinstance(value, Collection) and not isinstance(value, str)
+        return is_list and all(_fits(each, parts[0]) for each in typing.cast(Any, value))
+    if getattr(origin, "__name__", "") == "Iterable":
+        return hasattr(value, "__iter__") or hasattr(value, "__getitem__")
+    if hint is bool:
+        return value in (True, False)
+    return hint is Any or isinstance(value, _NUMBERS.get(hint, origin or hint))
+
+
+def _described(name: str) -> str:
+    if name in GROUPS:
+        kind, fields = GROUPS[name]
+        each = (f"`{field}`: {PARAMETERS[option].help}" for option, field in fields.items())
+        return f"A `gullible.{kind}`. {' '.join(each)}"
+    return PARAMETERS[name].help if name in PARAMETERS else ""
+
+
+def public(function: Callable[P, T]) -> Callable[P, T]:
+    """A parameter that the docstring does not describe itself gets its text from `PARAMETERS`."""
+    signature, hints = inspect.signature(function), function.__annotations__
+
+    @functools.wraps(function)
+    def checked(*positional: P.args, **keywords: P.kwargs) -> T:
+        try:
+            try:
+                given = signature.bind(*positional, **keywords).arguments
+            except TypeError as error:
+                raise GullibleError(f"{function.__name__}() {error}.") from None
+            for name, value in given.items():
+                if not _fits(value, hints[name]):
+                    raise GullibleError(f"`{name}` cannot be {value!r:.60}. {_described(name)}")
+            with using_device(given.get("device")):
+                return function(*positional, **keywords)
+        except GullibleError as error:
+            error.with_flags = error.with_flags or str(error)
+            error.args = (in_keywords(error.with_flags),)
+            raise
+        except ModuleNotFoundError as error:
+            if error.name not in _NEURAL:
+                raise
+            raise GullibleError(
+                f'This needs {error.name}. In a clone of Gullible, run: pip install ".[neural]"'
+            ) from None
+
+    summary = inspect.getdoc(function) or ""
+    lines = [
+        textwrap.fill(
+            f"{name}: {in_keywords(_described(name))}",
+            96,
+            initial_indent=" " * 4,
+            subsequent_indent=" " * 8,
+        )
+        for name in signature.parameters
+        if f"    {name}: " not in summary
+    ]
+    checked.__doc__ = "\n".join([summary if "Args:" in summary else f"{summary}\n\nArgs:", *lines])
+    return checked

@@ -1,0 +1,9 @@
+"""What the tokeniser and the duplicate check both need to know about writing."""
+
+import regex
+
+# Scripts written without spaces, in which each character is taken as a word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_PUNCTUATION = r"\u3000-\u303f\uff01-\uff0f\uff1a-\uff20"
+# In those scripts no space follows a link, so it ends where they begin.
+LINKS = regex.compile(rf"https?://[^\s{UNSPACED}{UNSPACED_PUNCTUATION}]+", regex.IGNORECASE)
