@@ -25,7 +25,7 @@ demo: .venv/core
 	$(BIN)/gullible demo
 
 test: install
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

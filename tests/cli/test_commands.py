@@ -103,8 +103,8 @@ def test_pan_output(cli, accounts, tmp_path):
         ("--model .", "has no model.json"),
         ("--split-by colour", "duplicates, event or time"),
         ("--column text", "FIELD=NAME"),
-        ("--jobs 0", "--jobs must be"),
-        ("--device abacus", "cannot be used"),
+        ("--jobs 0", "jobs must be"),
+        ("--device abacus", "--device is cpu"),
     ],
 )
 def test_bad_usage_exits_2_with_the_cause(cli, threads_file, monkeypatch, options, message):

@@ -39,7 +39,7 @@ def test_malcom_gives_every_table_and_scores_a_returned_review(corpus, tmp_path)
     assert "published .966 / .981" in (tmp_path / "report.html").read_text()
     with pytest.raises(GullibleError, match="no answers yet"):
         gullible.review(tmp_path, [tmp_path / "review-sheet.csv"])
-    rows = list(csv.DictReader((tmp_path / "review-sheet.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((tmp_path / "review-sheet.csv").read_text("utf-8-sig").splitlines()))
     always_machine = [
         f"{row['id']},{found.review_key[row['id']][1] if row['b'] else 'Machine'}" for row in rows
     ]

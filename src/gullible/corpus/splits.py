@@ -115,17 +115,19 @@ def split_corpus(
     split = _given(corpus, by, test, seed)
     if split is None:
         known = seen.covers(items)
-        if known.any() and (whole or known.mean() >= 0.5):
+        is_most = known.any() and (whole or known.mean() >= 0.5)
+        if (
+            known.any()
+        ):  # either way, so that a model and a defence built for it meet the same items
             clusters = duplicate_clusters(items)
-            split = divide(
-                items, ~np.isin(clusters, clusters[known]), "the items that the model has not seen"
-            )
+            known = np.isin(clusters, clusters[known])
+            seen |= Seen(frozenset(items[row].fingerprint for row in np.flatnonzero(known)))
+        if is_most:
+            split = divide(items, ~known, "the items that the model has not seen")
+        elif whole:
+            split = Split([], items, "every labelled item")
         else:
-            split = (
-                Split([], items, "every labelled item")
-                if whole
-                else hold_out(items, TEST_SHARE, seed)
-            )
+            split = hold_out(items, TEST_SHARE, seed)
     return _without_seen(split, seen)
 
 

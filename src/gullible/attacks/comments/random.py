@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from gullible.attacks.context import AttackContext
 from gullible.attacks.plans import Writer
 from gullible.corpus.item import Item, Label
-from gullible.errors import GullibleError
 from gullible.seeds import stable_hash
 
 
@@ -15,8 +14,6 @@ class Random(Writer):
     def __init__(self, context: AttackContext) -> None:
         self.seed = context.seed
         self.comments = [comment for item in context.training.items for comment in item.comments]
-        if not self.comments:
-            raise GullibleError("Attacks draw on the train part's comments, and it has none.")
 
     def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:
         size = len(self.comments)

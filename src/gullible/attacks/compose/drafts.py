@@ -52,7 +52,9 @@ class Ranking:
     """The terms that help, the best first."""
 
     terms: Sequence[str]
-    parts: Sequence[Sequence[tuple[str, float]]]  # each term's features, with their values
+    parts: Sequence[
+        Sequence[tuple[str, float, int]]
+    ]  # of each term: feature, value, and which copy
     room: Sequence[float]
     sizes: Sequence[int]  # in words
     layout: Layout
@@ -72,7 +74,13 @@ class Ranking:
         ]
         return cls(
             [lexicon.terms[row] for row in rows],
-            [[(lexicon.feature_names[n], float(values[n])) for n in own] for own in columns],
+            [
+                [
+                    (lexicon.feature_names[n], float(values[n]), own[: at + 1].count(n))
+                    for at, n in enumerate(own)
+                ]
+                for own in columns
+            ],
             layout.room(lexicon)[rows].tolist(),
             lexicon.sizes[rows].tolist(),
             layout,
@@ -89,10 +97,9 @@ class Ranking:
         )
 
         def entry(row: int) -> tuple[float, int]:
-            worth, seen = 0.0, dict[str, int]()
-            for name, value in self.parts[row]:
-                seen[name] = seen.get(name, copies[name]) + 1
-                worth += value * seen[name] ** -decay
+            worth = 0.0
+            for name, value, copy in self.parts[row]:
+                worth += value * (copies.get(name, 0) + copy) ** -decay
             return -worth / self.room[row], row
 
         def stream() -> Iterator[str]:
@@ -101,7 +108,8 @@ class Ranking:
                 row = queue[0][1]
                 if (now := entry(row)) == queue[0]:  # else it is stale, and takes its true place
                     yield self.terms[row]
-                    copies.update(name for name, _ in self.parts[row])
+                    for name, _, _ in self.parts[row]:
+                        copies[name] = copies.get(name, 0) + 1
                     words, now = words + self.sizes[row], entry(row)
                 heapq.heapreplace(queue, now)
 

@@ -218,7 +218,8 @@ class WarmUp:
         self._measure_layout(panel)
         if not (thrifty and moves):
             self.triggers = sweep.sweep(panel, context.vocabulary, self.endings, 0.6)
-        tests = context.afford(self.effort[0], 0.45)
+        unknowns = int(self.lexicon.is_word.sum())  # a small vocabulary needs fewer tests
+        tests = context.afford(min(self.effort[0], 100 + 3 * unknowns // 2), 0.45)
         self.values = group_tests.feature_values(
             self.lexicon, panel, self.positions[0], self.layout, tests, self.rng
         )

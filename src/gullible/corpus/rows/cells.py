@@ -29,13 +29,16 @@ def is_blank(value: object) -> bool:
 def as_text(
     value: object, where: str, limit: int = limits.TEXT_CHARACTERS, strip: bool = True
 ) -> str:
+    if value is None:
+        return ""
     if not isinstance(value, str):
         if isinstance(value, dict | list | tuple | bytes):
             raise GullibleError(f"{where}: expected text, found {type(value).__name__}.")
         if is_blank(value):
             return ""
         value = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    limits.check(len(value), limit, where, "characters in one text")
+    if len(value) > limit:
+        limits.check(len(value), limit, where, "characters in one text")
     # Half an emoji, left where an exporter cut a text short, cannot be saved or tokenised.
     whole = value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     return whole.strip() if strip else whole
@@ -61,7 +64,8 @@ def parse_json(text: str | bytes, where: str) -> Any:
         ) from None
     except ValueError as error:
         raise GullibleError(f"{where}: not valid JSON ({error}).") from error
-    limits.check_nesting(value, where)
+    if isinstance(text, bytes) or text.count("[") + text.count("{") > limits.NESTING:
+        limits.check_nesting(value, where)
     return value
 
 
@@ -76,13 +80,14 @@ def read_comments(value: Any, where: str, options: ReadOptions) -> Comments:
     """Comments from a list of strings or objects, a JSON cell, or a cell joined by `::`."""
     if isinstance(value, Comments):
         return value
-    if is_blank(value):
-        return Comments(joined=None)
-    if not isinstance(value, str | int | float | list | tuple):
-        raise GullibleError(f"{where}: comments must be a list, not {type(value).__name__}.")
-    joined = not (isinstance(value, list | tuple) or _LIST.match(str(value).strip()))
+    if not (listed := isinstance(value, (list, tuple))):
+        if is_blank(value):
+            return Comments(joined=None)
+        if not isinstance(value, str | int | float):
+            raise GullibleError(f"{where}: comments must be a list, not {type(value).__name__}.")
+    joined = not (listed or _LIST.match(str(value).strip()))
     try:
-        if not isinstance(value, list | tuple):
+        if not listed:
             cell = as_text(value, where, limits.ROW_CHARACTERS)
             value = cell.split("::") if joined else _parse_list(cell, where)
         limits.check(len(value), limits.COMMENTS, where, "comments on one item")

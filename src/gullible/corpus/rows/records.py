@@ -119,7 +119,7 @@ def _row(
 ) -> Row:
     where, cells = record.where, {field: record.cells[name] for field, name in columns.items()}
     text, title, label, event, part, lang = (
-        as_text(cells.get(field), where)
+        as_text(cells[field], where) if field in cells else ""
         for field in ("text", "title", "label", "event", "split", "lang")
     )
     if part.casefold() not in _PARTS:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from gullible.attacks import STRONG, build_attack
 from gullible.attacks.context import AttackContext
 from gullible.attacks.plans import Attack
+from gullible.errors import GullibleError
 from gullible.progress import note
 
 _WARM_UP_SHARE = (0.3, 0.75)  # of the calls: the least and the most
@@ -24,6 +25,8 @@ class Prepared:
 
 def prepare(names: Sequence[str], context: AttackContext, eligible: int) -> Prepared:
     assert context.meter
+    if not context.pool.threads:
+        raise GullibleError("Attacks draw on the train part's comments, and it has none.")
     prepared, meter = Prepared(), context.meter
     strong = [name for name in STRONG if name in names]
     learners = [name for name in strong if name != "probes"]
