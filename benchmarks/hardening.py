@@ -118,7 +118,10 @@ def learnt():
         if defence:
             gullible.harden(data, OUT / defence, model=model, defences=defence, force=True)
         audited = OUT / defence if defence else model
-        found = gullible.audit(data, model=audited, attacks=attacks, k=1)
-        flips = (rate(found.attacks[attack][1]) for attack in attacks)
+        chosen = [
+            a for a in attacks if (defence, a) != ("adversarial", "malcom")
+        ]  # a second training
+        found = gullible.audit(data, model=audited, attacks=chosen, k=1, limit=400)
+        flips = (rate(found.attacks[a][1]) if a in chosen else None for a in attacks)
         rows.append([defence or "none", found.clean.accuracy, *flips])
     show("rnn on PHEME, k = 1", ["defence", "accuracy", *attacks], rows)

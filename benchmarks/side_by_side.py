@@ -13,10 +13,8 @@ from victims import transformer
 import gullible
 from gullible.stats import proportion
 
-# The recipes for classifiers that need no download. The rest fetch embeddings, taggers or language models.
+# The recipes that edit words and need no download. LEAP and BadCharacters make several times their calls.
 RECIPES = ["DeepWordBugGao2018", "PWWSRen2019", "Pruthi2019"]
-_KINDS = ("invisible", "deletions", "reorderings")  # its homoglyph table is missing from the wheel
-RECIPES += ["LEAP2023", *(f"BadCharacters2021 {kind}" for kind in _KINDS)]
 
 
 def _cases(source, limit):
@@ -54,8 +52,7 @@ def attacks():
     rows = []
     for name, (source, limit) in victims.items():
         cases = _cases(source, limit)
-        recipes = RECIPES[:3] if name == "transformer" else RECIPES  # the rest take it half an hour
-        theirs = peer("textattack", {"victim": source, "recipes": recipes, "cases": cases})[0]
+        theirs = peer("textattack", {"victim": source, "recipes": RECIPES, "cases": cases})[0]
         costs = {
             r: own["queries"] / sum(own["flips"]) for r, own in theirs.items() if any(own["flips"])
         }

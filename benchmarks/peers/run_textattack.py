@@ -31,9 +31,7 @@ class OneComment(ModelWrapper):
 answer = {}
 for name in job["recipes"]:
     wrapper = OneComment()
-    recipe, *kind = name.split()
-    options = ["targeted_classification", *kind, True] if kind else []
-    attack, flips = getattr(attack_recipes, recipe).build(wrapper, *options), []
+    attack, flips = getattr(attack_recipes, name).build(wrapper), []
     np.random.seed(0)  # noqa: NPY002 (TextAttack draws from the global state)
     random.seed(0)
     for number, case in enumerate([job["cases"][0], *job["cases"]]):

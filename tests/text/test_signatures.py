@@ -5,7 +5,7 @@ from safetensors.numpy import load_file, save_file
 
 import gullible
 from gullible import GullibleError
-from gullible.text.encoder import get_encoder
+from gullible.text.encoder import _on_device
 
 
 @pytest.fixture(params=["post", "rnn"])
@@ -15,7 +15,7 @@ def stored(request, corpus, encoder, tmp_path, monkeypatch):
     monkeypatch.delenv("GULLIBLE_ENCODER")
     options = {"detector": request.param, "encoder": str(tmp_path / "encoder")}
     scores = gullible.train(corpus.items[:100], tmp_path / "model", **options).model(corpus.items)
-    get_encoder.cache_clear()
+    _on_device.cache_clear()
     return scores
 
 
