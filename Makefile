@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # `make bench PARTS="attacks encoder"` runs some parts alone.
-PARTS ?= startup usual small quick training scale stream workers encoder attacks cold noise
+PARTS ?= startup audit usual small quick training scale stream workers encoder attacks cold noise
 
 .PHONY: install demo test lint bench
 

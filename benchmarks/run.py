@@ -25,6 +25,7 @@ PARTS = {
     "cold": "side_by_side:cold",
     "encoder": "encoding:encoder",
     "startup": "speed:startup",
+    "audit": "speed:audit",
     "usual": "speed:usual",
     "small": "speed:small",
     "quick": "speed:quick",

@@ -142,7 +142,7 @@ def training():
             ]
         )
         script = (
-            "from common import *\nimport gullible\nfrom gullible.attacks.context import AttackContext\nfrom gullible.attacks.malcom.attack import Malcom\n"
+            "from common import HERE, *\nimport gullible\nfrom gullible.attacks.context import AttackContext\nfrom gullible.attacks.malcom.attack import Malcom\n"
             "from gullible.detectors.protocol import Training\ndata = corpus(PHEME)\n"
             "Malcom(AttackContext(Training([i for i in data.items if i.split == 'train']), gullible.train(data, detector='rnn').model, 2), targets=['real'])"
         )
@@ -205,6 +205,25 @@ def scale():
         ["command", "6,425 threads", "64,250 threads", "ratio of times"],
         rows,
     )
+
+
+def audit():
+    rows = []
+    for options in ([], ["-k", 1, "--max-calls", 20_000]):
+        with tempfile.TemporaryDirectory() as name:
+            command = [
+                "audit",
+                PHEME,
+                "--model",
+                f"{HERE / 'victims.py'}:tfidf",
+                "--out",
+                f"{name}/run",
+            ]
+            measured = cli(*command, *options, GULLIBLE_CACHE=f"{name}/cache")
+            report = json.loads(Path(name, "run/report.json").read_text())
+        found = report["calls"], report["worst_case"]["1"]["rate"]
+        rows.append([" ".join(map(str, options)) or "none", cost(measured), *found])
+    show("The default audit of a function", ["options", "cost", "calls", "worst case, k = 1"], rows)
 
 
 def stream():

@@ -66,7 +66,8 @@ def encoder(tmp_path_factory, corpus):
         "[MASK]",
         *sorted(words | set(string.ascii_lowercase)),
     ]
-    transformers.BertTokenizer({token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(tokens))
+    transformers.BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
     torch.manual_seed(0)
     config = transformers.BertConfig(
         vocab_size=len(tokens),

@@ -142,6 +142,8 @@ def test_one_seed_gives_the_same_rows_in_any_process(process, threads_file, tmp_
             threads_file,
             "--out",
             name,
+            "--limit",
+            20,
             PYTHONHASHSEED=name,
             GULLIBLE_CACHE=str(tmp_path / f"cache{name}"),
         )

@@ -45,7 +45,7 @@ def _fits(value: object, hint: Any) -> bool:
     if getattr(origin, "__name__", "") == "Iterable":
         return hasattr(value, "__iter__") or hasattr(value, "__getitem__")
     if hint is bool:
-        return value in (True, False)
+        return value in (True, False, None)
     return hint is Any or isinstance(value, _NUMBERS.get(hint, origin or hint))
 
 

@@ -89,7 +89,9 @@ class _Items:
 
 def _require_columns(records: Sequence[Record], answers: set[str], sheet: Path) -> None:
     """Answers in a column of another name would be lost without a word."""
-    columns = list(records[0].cells) if records else []
+    if not records:
+        raise GullibleError(f"{sheet} has no rows.")
+    columns = list(records[0].cells)
     for column in (name for name in columns if plain(name) not in _COLUMNS):
         values = {label_key(as_text(r.cells.get(column), r.where)) for r in records} - {""}
         answered = any(as_text(record.cell("corrected"), record.where) for record in records)
