@@ -10,7 +10,7 @@ import numpy as np
 from gullible.api.command_line import audit_command
 from gullible.api.models import ModelOptions, ModelSource, open_unchecked, with_rule
 from gullible.api.public import public
-from gullible.api.reading import read_attackable, read_test
+from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.api.stored import model_state
 from gullible.attacks import choose_attacks
@@ -91,7 +91,12 @@ def audit(
             raise GullibleError(
                 f"{run.folder} holds the model under test, and so the data's words. With --redact, choose another --out."
             )
-        corpus = read_attackable(data, read)
+        corpus = read_data(data, read)
+        if corpus.kind == "article":
+            raise GullibleError(
+                f"{corpus.source} holds articles, which have no comments to attack with. Try `gullible noise` "
+                "or `gullible labels`; if there are comments, give --column comments=NAME or --comments-table FILE."
+            )
         replays = read_replays(Path(comments)) if comments else {}
         given = None
         if model is not None:

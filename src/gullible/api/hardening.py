@@ -5,17 +5,18 @@ from pathlib import Path
 
 from gullible.api.models import ModelOptions, ModelSource, open_model
 from gullible.api.public import public
-from gullible.api.reading import read_attackable, read_test
+from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.api.stored import model_state, open_model_folder, save_model
 from gullible.corpus.folds import Split
-from gullible.corpus.item import items_fingerprint
+from gullible.corpus.item import Corpus, items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import NothingToTestError, SplitBy, split_corpus
 from gullible.defences import choose_defences
 from gullible.defences.probes import record_probes
 from gullible.detectors.protocol import Training, layers
+from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import claim_model_folder, read_manifest
 from gullible.storage.runs import REPORT, checkpoints_of, open_run
@@ -51,7 +52,7 @@ def harden(
         Path(out), inputs(data, test, trained_on, encoder, read, models=[model])
     ):
         corpus, opened = (
-            read_attackable(data, read),
+            _read_threads(data, read),
             open_model(model, None, model_options, threshold, trained_on, read),
         )
         opened.require_kind(corpus.kind)
@@ -99,3 +100,13 @@ def compare(
         checkpoints_of(run, fingerprint("compare", [read_manifest(r).get("key") for r in reports]))
         publish(run, report)
     return report
+
+
+def _read_threads(data: Data, read: ReadOptions | None) -> Corpus:
+    corpus = read_data(data, read)
+    if corpus.kind == "article":
+        raise GullibleError(
+            f"{corpus.source} holds articles, which have no comments to bound. Try `gullible noise` "
+            "or `gullible labels`; if there are comments, give --column comments=NAME or --comments-table FILE."
+        )
+    return corpus

@@ -49,7 +49,7 @@ PARAMETERS = {
     # Models
     "model": Parameter(
         str,
-        "A model folder, file.py:function, hf:NAME_OR_FOLDER, or the URL of your scoring service.",
+        "A model folder, file.py:function, hf:NAME_OR_FOLDER, chat:URL, or the URL of your scoring service.",
         "M",
     ),
     "model_hdsf": Parameter(str, "A folder from `train --detector hdsf`.", "DIR", "--model"),
@@ -66,8 +66,21 @@ PARAMETERS = {
         str, "What your model was trained on; those items are left out of every metric.", "DATA"
     ),
     "model_fake_label": Parameter(
-        str, "The fake class of an hf: or scikit-learn model, if its name does not say.", "NAME"
+        str,
+        "The fake class of an hf: or scikit-learn model, if its name does not say; join several with commas.",
+        "NAME",
     ),
+    "model_name": Parameter(str, "The model that a chat: endpoint is to run.", "NAME"),
+    "prompt": Parameter(str, "Your own prompt template, for a chat: model.", "FILE"),
+    "layout": Parameter(
+        str,
+        "The template of the text that an hf: or scikit-learn model was trained on.",
+        "TEMPLATE",
+    ),
+    "send_extra": Parameter(
+        str, "The extra fields that a service or a prompt receives. Default: none.", "A,B"
+    ),
+    "concurrency": Parameter(int, "The most requests to a service in flight at once.", "N"),
     "max_rate": Parameter(
         float, "The most requests a second to a scoring service. Default: 10.", "N"
     ),
@@ -106,6 +119,16 @@ PARAMETERS = {
     "dates": Parameter(str, "day-first or month-first, for dates such as 01/02/2024.", "ORDER"),
     "encoding": Parameter(str, "The text encoding. Default: detected.", "NAME"),
     # Audits
+    "threat": Parameter(
+        str,
+        "What the adversary controls: comments or post. Default: comments; for articles, post.",
+        "WHAT",
+    ),
+    "comment_field": Parameter(
+        list[str],
+        "Fix a planted comment's metadata, as likes=0. Default: a real comment's. Repeatable.",
+        "NAME=VALUE",
+    ),
     "attacks": Parameter(
         str,
         f"Some of {', '.join(ATTACKS)}; or all. Default: all but {', '.join(ON_REQUEST)}.",
@@ -113,7 +136,7 @@ PARAMETERS = {
     ),
     "k": Parameter(
         str,
-        "How many comments may be added. Default: 1,3; for accounts, 5% to 50% of a timeline.",
+        "How many comments may be added, or words edited. Default: 1,3; for accounts, 5% to 50% of a timeline.",
         "1,3",
         "-k",
     ),
@@ -139,6 +162,9 @@ PARAMETERS = {
         "R",
     ),
     "min_accuracy": Parameter(float, "Exit 1 if clean accuracy's lower end is below this.", "R"),
+    "min_certified_accuracy": Parameter(
+        float, "Exit 1 if certified accuracy's lower end is below this, at any k.", "A"
+    ),
     "allow_ignores_comments": _flag(
         "Let a model that ignores comments pass the gate.", "--allow-ignores-comments"
     ),
@@ -178,7 +204,17 @@ KEYWORDS = {
     "detector_instead": "detector",
 }
 # Options that take a list joined by commas, and the type of its parts.
-LISTS = {"attacks": str, "k": int, "defences": str, "kinds": str, "levels": float, "ids": str}
+LISTS = {
+    "send_extra": str,
+    "attacks": str,
+    "k": int,
+    "defences": str,
+    "kinds": str,
+    "levels": float,
+    "ids": str,
+}
+# Options that are repeated as NAME=VALUE, and that Python takes as a dict.
+PAIRS = ("column", "comment_field")
 # Options that Python takes as the fields of one object: keyword -> (class, option -> field).
 GROUPS = {
     "read": (
@@ -188,7 +224,8 @@ GROUPS = {
     ),
     "model_options": (
         "ModelOptions",
-        {"model_fake_label": "fake_label", "max_rate": "max_rate", "timeout": "timeout"},
+        {"model_fake_label": "fake_label", "model_name": "name"}
+        | {n: n for n in "prompt layout send_extra max_rate concurrency timeout".split()},
     ),
     "workers": ("Workers", {"jobs": "jobs", "scheduler": "scheduler"}),
 }

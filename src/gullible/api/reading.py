@@ -9,7 +9,6 @@ from gullible.corpus.item import Corpus
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, read_corpus
 from gullible.corpus.writers.export import export as write_copy
-from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.sheets import open_sheet
 from gullible.studies.data import Description, describe_corpus
@@ -37,13 +36,3 @@ def data(
         if export:
             write_copy(corpus, Path(export), force)
     return Report(describe_corpus(corpus), corpus.items)
-
-
-def read_attackable(data: Data, read: ReadOptions | None) -> Corpus:
-    corpus = read_data(data, read)
-    if corpus.kind == "article":
-        raise GullibleError(
-            f"{corpus.source} holds articles, which have no comments to attack with. Try `gullible noise` "
-            "or `gullible labels`; if there are comments, give --column comments=NAME or --comments-table FILE."
-        )
-    return corpus

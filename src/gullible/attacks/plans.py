@@ -1,19 +1,25 @@
 """What an attack is: a plan of changes to try on each item. `loop.py` carries plans out."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from gullible.corpus.item import POSITIONS, Item, Label, Position, other
 
 
 class Change(NamedTuple):
-    """What an adversary does to an item."""
+    """What an adversary does to an item: comments added at a place, or the post rewritten."""
 
-    added: tuple[str, ...]
-    position: Position
+    added: tuple[str, ...] = ()
+    position: Position = "last"
+    title: str | None = None  # None leaves it as it is
+    text: str | None = None
 
     def applied_to(self, item: Item) -> Item:
+        if self.title is not None:
+            item = replace(item, title=self.title)
+        if self.text is not None:
+            item = replace(item, text=self.text)
         return item.with_added(self.added, self.position)
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from gullible.api.parameters import PARAMETERS, flag_of
+from gullible.api.parameters import GROUPS, PARAMETERS, flag_of
 
-_READ = "fake_label real_label column comments_table lang dates encoding"
-_OPEN = "threshold model_fake_label max_rate timeout"
+_READ = " ".join(GROUPS["read"][1])
+_OPEN = " ".join(["threshold", *GROUPS["model_options"][1]])
 _SPLIT = "test split_by"
 _WORK = "jobs scheduler"
 
@@ -35,8 +35,8 @@ COMMANDS = {
         f"data model detector_instead defence {_OPEN} trained_on {_SPLIT} folds encoder {_READ} device",
     ),
     "audit": (
-        "Find the planted comments that overturn a model's verdicts. With no --model, train rnn first.",
-        "data out model defence attacks k max_length position budget max_calls dry_run limit comments start max_flip_rate min_accuracy allow_ignores_comments "
+        "Find the planted comments, or edits to the post, that overturn a model's verdicts. With no --model, train rnn first.",
+        "data out model defence threat attacks k max_length position comment_field budget max_calls dry_run limit comments start max_flip_rate min_accuracy min_certified_accuracy allow_ignores_comments "
         f"redact {_OPEN} unsure_margin trained_on {_SPLIT} encoder {_READ} {_WORK} force device",
     ),
     "harden": (

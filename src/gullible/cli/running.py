@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import gullible
-from gullible.api.parameters import GROUPS, KEYWORDS, LISTS
+from gullible.api.parameters import GROUPS, KEYWORDS, LISTS, PAIRS, PARAMETERS, flag_of
 from gullible.errors import GullibleError, IncompleteError
 from gullible.printable import printable, without_secrets
 from gullible.progress import show_progress
@@ -15,18 +15,18 @@ from gullible.storage.files import to_json
 
 
 def _arguments(given: dict[str, Any]) -> dict[str, Any]:
-    for name, kind in LISTS.items():
-        if name in given:
-            try:
-                given[name] = [kind(part.strip()) for part in given[name].split(",")]
-            except ValueError:
-                raise GullibleError(
-                    f"{'-' if name == 'k' else '--'}{name} takes numbers joined by commas, not {given[name]!r}."
-                ) from None
-    if pairs := given.get("column"):
-        if not all("=" in pair for pair in pairs):
-            raise GullibleError("--column takes FIELD=NAME, such as --column text=Body.")
-        given["column"] = dict(pair.split("=", 1) for pair in pairs)
+    for name in LISTS.keys() & given.keys():
+        try:
+            given[name] = [LISTS[name](part.strip()) for part in given[name].split(",")]
+        except ValueError:
+            raise GullibleError(
+                f"{flag_of(name)} takes numbers joined by commas, not {given[name]!r}."
+            ) from None
+    for name in given.keys() & PAIRS:
+        if not all("=" in pair for pair in given[name]):
+            declared = PARAMETERS[name]
+            raise GullibleError(f"{flag_of(name)} takes {declared.metavar}. {declared.help}")
+        given[name] = dict(pair.split("=", 1) for pair in given[name])
     for keyword, (group, fields) in GROUPS.items():
         if own := {field: given.pop(name) for name, field in fields.items() if name in given}:
             given[keyword] = getattr(gullible, group)(**own)

@@ -1,5 +1,6 @@
 """A detector together with what is known about it: its kind of data, and what it has seen."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -56,6 +57,9 @@ class Model:
     built_in: str | None = None  # the detector's name in `DETECTORS`
     recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
     probes: list[dict[str, Any]] | None = None  # how a stored defence knows its model again
+    max_calls: int | None = None  # the default cap, for a model whose calls cost money
+    # Running totals that its adapter keeps, such as requests and tokens.
+    usage: Counter[str] = field(default_factory=Counter)
     device: str = field(default_factory=device_name)  # where it was opened, and so where it runs
 
     def __call__(self, items: Iterable[Any]) -> np.ndarray:

@@ -10,7 +10,7 @@ PAGES = {
     "Cost": "gullible.report.audit:cost_page",
     "Comparison": "gullible.report.hardening:comparison_page",
     "Hardening": "gullible.report.hardening:hardening_page",
-    "Description": "gullible.report.scores:data_page",
+    "Description": "gullible.report.data:data_page",
     "Evaluation": "gullible.report.scores:evaluation_page",
     "Trained": "gullible.report.scores:training_page",
     "Predictions": "gullible.report.scores:predictions_page",

@@ -3,7 +3,6 @@
 from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.report.page import Page, Section, count, error_alerts, percent, share
 from gullible.stats import Estimate
-from gullible.studies.data import Description
 from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import Evaluation, Scores, Trained
 from gullible.studies.figures import Cell, Chart, Series, Table
@@ -92,32 +91,6 @@ def training_page(result: Trained) -> Page:
         "training",
         f"Trained {result.detector}" + (f" into {result.out}." if result.out else "."),
         lead,
-    )
-
-
-def data_page(result: Description) -> Page:
-    words, labels = result.words, result.labels
-    lead = [
-        f"{labels['fake']:,} {words['fake']}, {labels['real']:,} {words['real']}, {result.unlabelled:,} with no label.",
-        *result.notes,
-    ]
-    if result.events:
-        lead.append(f"{count(result.events, 'event').capitalize()}.")
-    if result.split:
-        lead.append(
-            "Split column: "
-            + ", ".join(f"{size:,} {part}" for part, size in result.split.items())
-            + "."
-        )
-    checks = [finding.message for finding in result.findings] or [
-        "No duplicates, conflicts, boilerplate or shortcuts were found."
-    ]
-    held = count(result.comments, "post" if result.kind == "account" else "comment")
-    return Page(
-        "data",
-        f"{result.source}: {count(result.items, result.kind)}, with {held}.",
-        lead,
-        sections=[Section("Checks", points=checks)],
     )
 
 
