@@ -1,6 +1,7 @@
 """From a name, a folder, a URL or a function to a model."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,11 @@ class ModelOptions:
     fake_label: str | None = None  # the fake class of an hf: or scikit-learn model
     max_rate: float = 10.0  # requests a second to a service
     timeout: float = 30.0  # seconds for one request
+    name: str | None = None  # the model that a chat: endpoint is to run
+    prompt: Place | None = None  # the file of a chat: model's template
+    layout: str | None = None  # the template of an hf: or scikit-learn model's input
+    send_extra: Sequence[str] = ()  # the extra fields that a service or a prompt receives
+    concurrency: int | None = None  # requests in flight
 
     def __post_init__(self) -> None:
         if not (self.max_rate > 0 and self.timeout > 0):
