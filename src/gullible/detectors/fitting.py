@@ -16,6 +16,7 @@ from gullible.storage.cache import cached
 from gullible.storage.fingerprints import file_fingerprint
 from gullible.storage.folders import State
 from gullible.text.encoder import chosen_encoder
+from gullible.text.folding import folded
 
 LEAST_PER_CLASS = 4
 
@@ -27,7 +28,7 @@ def fit_detector(name: str, training: Training) -> Any:
             f"`{name}` is for {' and '.join(f'{k}s' for k in cls.kinds)}, and this data holds {kind}s."
         )
     require_classes(training.items, LEAST_PER_CLASS, "Training")
-    items, planted = ([i.normalised() for i in own] for own in (training.items, training.planted))
+    items, planted = ([folded(i) for i in own] for own in (training.items, training.planted))
     return cls.fit(replace(training, items=items, planted=planted))
 
 

@@ -14,6 +14,7 @@ from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.protocol import Training
 from gullible.hardware import on_device, seeded
 from gullible.storage.folders import State
+from gullible.text.folding import folded
 from gullible.training.loop import Objective, Schedule, optimise, restored, weights_of
 
 
@@ -41,7 +42,7 @@ class Network(nn.Module):
     def _all_logits(self, items: Sequence[Item]) -> np.ndarray:
         with torch.no_grad(), on_device():
             parts = [
-                self.logits([item.normalised() for item in batch]).cpu().double().numpy()
+                self.logits([folded(item) for item in batch]).cpu().double().numpy()
                 for batch in batches(items, self.scoring_batch)
             ]
         return np.concatenate([np.zeros(0), *parts])
