@@ -1,6 +1,6 @@
 """Scoring that survives an item on which the model raises, and that checks it can be repeated."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +8,7 @@ from scipy import special
 
 from gullible.batches import batches
 from gullible.corpus.item import Item
-from gullible.detectors.protocol import Detector
+from gullible.detectors.protocol import Defence, Detector, layers
 from gullible.errors import ItemError, ModelError
 
 BATCH = 512
@@ -20,26 +20,49 @@ _HOPELESS = 25  # failures with not one success: the model is at fault, and not 
 Scored = tuple[np.ndarray, dict[int, str]]
 
 
+class FailedAnswers(ItemError):
+    """Some items of a batch got no score. It carries the rest, so that none is paid for twice."""
+
+    def __init__(self, scores: ArrayLike, errors: Mapping[int, str]) -> None:
+        super().__init__(errors[min(errors)])
+        self.scores, self.errors = np.array(scores, float), dict(errors)
+        self.scores[list(errors)] = np.nan
+
+    def __reduce__(self) -> tuple[type["FailedAnswers"], Scored]:
+        return FailedAnswers, (self.scores, self.errors)
+
+
 def logit(scores: ArrayLike, floor: float = 1e-6) -> np.ndarray:
     """Finite even for scores of exactly 0 and 1."""
     return special.logit(np.clip(scores, floor, 1 - floor))
 
 
 def score_each(detector: Detector, items: Sequence[Item], trusted: bool = False) -> Scored:
-    """Unless it is `trusted`, having worked before, a model that raises on everything is refused."""
+    """A batch on which the model raises is bisected, down to the items at fault.
+
+    Unless it is `trusted`, having worked before, a model that fails on everything is refused.
+    """
+    stack = layers(detector)
+    if not getattr(stack[-1], "copies_items", False):
+        items = [item.as_input() for item in items]
+    # Through any other defence, `FailedAnswers` would hold the undefended model's scores.
+    own_failures = not isinstance(stack[0], Defence) or hasattr(stack[0], "reports_failures")
     scores, errors = np.full(len(items), np.nan), dict[int, str]()
     spans = [(rows.start, rows.stop) for rows in reversed(batches(range(len(items)), BATCH))]
     while spans:
         start, stop = spans.pop()
         try:
-            scores[start:stop] = detector([item.as_input() for item in items[start:stop]])
+            scores[start:stop] = detector(items[start:stop])
         except ItemError as error:
-            if stop - start > 1:
+            if own_failures and isinstance(error, FailedAnswers):
+                scores[start:stop] = error.scores
+                errors |= {start + row: text for row, text in sorted(error.errors.items())}
+            elif stop - start > 1:
                 spans += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
-                continue
-            errors[start] = str(error)
-            if not trusted and len(errors) == min(_HOPELESS, len(items)) and np.isnan(scores).all():
-                raise ModelError(f"{errors[0]}\nIt raised on every item tried.") from error
+            else:
+                errors[start] = str(error)
+            if not trusted and len(errors) >= min(_HOPELESS, len(items)) and np.isnan(scores).all():
+                raise ModelError(f"{errors[0]}\nIt failed on every item tried.") from error
     return scores, errors
 
 
