@@ -1,18 +1,19 @@
 """Clusters of near-duplicate items, by MinHash: time grows with the items, not their pairs."""
 
 import itertools
-import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import regex
 
-from gullible.batches import batches
 from gullible.corpus.item import Item
-from gullible.scripts import LINKS
+from gullible.scripts import LETTER, LINKS, UNSPACED
+from gullible.storage.memo import Memo
 
 _STORY_OVERLAP = 0.5  # Jaccard similarity of word triples
 _ACCOUNT_OVERLAP = 0.2  # of whole posts; two timelines that share half have 0.33
@@ -21,33 +22,40 @@ _BANDS = 48  # of two hashes each: a pair at either threshold is missed at most 
 # A sketch only estimates the overlap. These are high enough that items of two clusters do not reach them.
 _COPIED_STORY, _COPIED_ACCOUNT = 0.7, 0.33
 NO_SKETCHES = np.zeros((0, _BANDS, 2), np.uint16)
-_NOISE = re.compile(r"@\w+|^rt\b")
-_WORD = re.compile(r"[\u2e80-\u9fff\u0e00-\u0e7f]|\w+")
+_NOISE = regex.compile(r"@\w+|^rt\b")
+_WORD = regex.compile(rf"[{UNSPACED}]|{LETTER}+", regex.V1)
+_MULTIPLIERS = np.random.default_rng(0).integers(2**31, size=2 * _BANDS, dtype=np.uint32) * 2 + 1
 
 
-def _shingles(item: Item) -> frozenset[int]:
-    if item.content:
-        content = unicodedata.normalize("NFC", item.content)
-        words = _WORD.findall(_NOISE.sub(" ", LINKS.sub(" ", content[: 20 * _WORDS].casefold())))[
-            :_WORDS
-        ]
-        pieces = (
-            [" ".join(words[i : i + 3]) for i in range(max(1, len(words) - 2))]
-            if words
-            else [content]
-        )
+class _Signature(NamedTuple):
+    shingles: np.ndarray  # their distinct hashes
+    min_hashes: np.ndarray  # [bands, 2]
+
+
+# Splitting, folding, fitting and intervals all cluster the same items, each of which is hashed once.
+_signatures = Memo[int, _Signature](70_000)
+
+
+def _signature(story: str | tuple[str, ...]) -> _Signature:
+    """A story's shingles are its word triples, and an account's are its posts."""
+    composed = partial(unicodedata.normalize, "NFC")
+    if isinstance(story, str):
+        plain = _NOISE.sub(" ", LINKS.sub(" ", composed(story)[: 20 * _WORDS].casefold()))
+        words = _WORD.findall(plain)[:_WORDS]
+        triples = [" ".join(words[i : i + 3]) for i in range(max(1, len(words) - 2))]
+        pieces = triples if words else [composed(story)]
     else:
-        pieces = [unicodedata.normalize("NFC", post) for post in item.comments] or [""]
-    return frozenset(zlib.crc32(piece.encode()) for piece in pieces)
+        pieces = list(map(composed, story)) or [""]
+    shingles = np.fromiter({zlib.crc32(piece.encode()) for piece in pieces}, np.uint32)
+    return _Signature(shingles, (shingles[:, None] * _MULTIPLIERS).min(axis=0).reshape(_BANDS, 2))
 
 
-def _min_hashes(sets: Sequence[frozenset[int]]) -> np.ndarray:
-    """[sets, bands, 2]."""
-    flat = np.fromiter((shingle for shingles in sets for shingle in shingles), np.uint32)
-    starts = np.cumsum([0, *map(len, sets[:-1])])
-    multipliers = np.random.default_rng(0).integers(2**31, size=2 * _BANDS, dtype=np.uint32) * 2 + 1
-    least = [np.minimum.reduceat(flat * m, starts) for m in multipliers]
-    return np.stack(least, axis=1).reshape(len(sets), _BANDS, 2)
+def _signatures_of(items: Sequence[Item]) -> list[_Signature]:
+    stories = [item.content or tuple(item.comments) for item in items]
+    by_hash = {hash(story): story for story in stories}  # so that the memo holds no text
+    return _signatures.values(
+        list(map(hash, stories)), lambda new: [_signature(by_hash[key]) for key in new]
+    )
 
 
 def _band_keys(hashes: np.ndarray) -> Iterator[np.ndarray]:
@@ -58,8 +66,8 @@ def _band_keys(hashes: np.ndarray) -> Iterator[np.ndarray]:
 
 def sketches(items: Sequence[Item]) -> np.ndarray:
     """[items, bands, 2]: enough to know a near copy of each item again, and not to read it."""
-    parts = [_min_hashes(list(map(_shingles, part))) for part in batches(items, 20_000)]
-    return np.concatenate([NO_SKETCHES, *(part.astype(np.uint16) for part in parts)])
+    hashes = np.array([own.min_hashes for own in _signatures_of(items)], np.uint32)
+    return hashes.astype(np.uint16).reshape(-1, _BANDS, 2)
 
 
 def near_copies(items: Sequence[Item], known: np.ndarray) -> np.ndarray:
@@ -79,28 +87,29 @@ def near_copies(items: Sequence[Item], known: np.ndarray) -> np.ndarray:
 
 
 def duplicate_clusters(items: Sequence[Item]) -> np.ndarray:
-    """A cluster number for each item. The clusters do not depend on the items' order."""
+    """A cluster number for each item. The numbers do not depend on the items' order."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     if not items:
         return np.zeros(0, int)
     order = sorted(range(len(items)), key=lambda i: items[i].id)
-    sets = [_shingles(items[i]) for i in order]
+    signatures = _signatures_of([items[i] for i in order])
     needed = [_STORY_OVERLAP if items[i].content else _ACCOUNT_OVERLAP for i in order]
     pairs: set[tuple[int, int]] = set()
-    for keys in _band_keys(_min_hashes(sets)):
+    for keys in _band_keys(np.array([own.min_hashes for own in signatures])):
         by_key = np.argsort(keys, kind="stable")
         same = keys[by_key][1:] == keys[by_key][:-1]  # neighbours in a bucket chain it together
         pairs.update(zip(by_key[:-1][same].tolist(), by_key[1:][same].tolist(), strict=True))
+    sets = {n: set(signatures[n].shingles.tolist()) for n in set(itertools.chain(*pairs))}
     edges = [
-        (order[a], order[b])
+        (a, b)
         for a, b in pairs
         if (shared := len(sets[a] & sets[b])) >= needed[a] * (len(sets[a]) + len(sets[b]) - shared)
     ]
     ends = np.array(edges, dtype=int).reshape(-1, 2).T
     graph = coo_array((np.ones(len(edges)), (ends[0], ends[1])), shape=(len(items), len(items)))
-    return connected_components(graph, directed=False)[1]
+    return connected_components(graph, directed=False)[1][np.argsort(order)]
 
 
 @dataclass(frozen=True, eq=False)

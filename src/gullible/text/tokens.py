@@ -6,15 +6,14 @@ from collections.abc import Iterable
 
 import regex
 
-from gullible.scripts import LINKS, UNSPACED, UNSPACED_PUNCTUATION
+from gullible.scripts import LETTER, LINKS, UNSPACED, UNSPACED_PUNCTUATION
 
 LINK, MENTION = "http://link", "@user"
 
-_LETTER = rf"[\w--[{UNSPACED}]]"
-_TOKEN = regex.compile(rf"{LINK}|[@#]?{_LETTER}+(?:'{_LETTER}+)*|\S", regex.V1)
+_TOKEN = regex.compile(rf"{LINK}|[@#]?{LETTER}+(?:'{LETTER}+)*|\S", regex.V1)
 _UNSPACED_TEXT = regex.compile(rf"[{UNSPACED}{UNSPACED_PUNCTUATION}]+")
 _WRITTEN = regex.compile(
-    rf"https?://[!-~]+|[{UNSPACED}]+|[@#]?{_LETTER}+(?:['\u2019-]{_LETTER}+)*|\S", regex.V1
+    rf"https?://[!-~]+|[{UNSPACED}]+|[@#]?{LETTER}+(?:['\u2019-]{LETTER}+)*|\S", regex.V1
 )
 _LINK_PATH = regex.compile(r"(https?://[\w.-]+)[!-~]*", regex.ASCII)
 _HANDLE = regex.compile(r"@\w+")

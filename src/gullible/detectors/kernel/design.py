@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg import blas
 
 from gullible.batches import batches
 from gullible.corpus.item import Item
@@ -28,16 +27,15 @@ class NgramDesign:
         self.tfidf, self.features = Tfidf.fit(grams, texts_of(view.part, items), min_df)
 
     def kernel(self, members: np.ndarray) -> np.ndarray:
-        """[members, members]. Only the lower triangle is whole."""
         rows = self.features[members]
         common = np.bincount(rows.indices, minlength=rows.shape[1]) > _COMMON * len(members)
         rare, dense = rows[:, ~common], rows[:, common].tocsc()
-        upper = (rare @ rare.T).toarray().T
+        kernel = (rare @ rare.T).toarray()
         for columns in batches(range(dense.shape[1]), 4096):
             block = dense[:, columns.start : columns.stop].toarray()
-            upper = blas.ssyrk(1, block, 1, upper, overwrite_c=True)
-        upper *= self.view.weight
-        return upper.T
+            kernel += block @ block.T
+        kernel *= self.view.weight
+        return kernel
 
     def times(self, duals: np.ndarray) -> np.ndarray:
         return self.view.weight * (self.features @ (self.features.T @ duals))

@@ -16,6 +16,7 @@ from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.kernel.calibration import calibrate
 from gullible.detectors.kernel.design import VectorDesign
 from gullible.detectors.kernel.familiarity import familiarity, fit_gate
+from gullible.detectors.kernel.ridge import PENALTIES
 from gullible.detectors.kernel.system import system_of
 from gullible.detectors.kernel.views import NgramView, VectorView, View, view_from_state
 from gullible.detectors.protocol import Training
@@ -41,15 +42,15 @@ class KernelDetector:
         items = [*training.items, *training.planted]
         system, truth = system_of(cls.views_for(items), training), is_fake(items)
         targets = truth - truth.mean()
-        penalty = system.best_penalty(targets)
+        heads = [system.solve(targets, PENALTIES, system.clusters)]
+        penalty = heads[0].penalty
         config: dict[str, Any] = {"penalty": penalty}
-        heads = [system.ridge.solve(targets, penalty, system.clusters)]
 
         names, events = np.unique([item.event or "" for item in items], return_inverse=True)
         meaning = next((d for d in system.designs if isinstance(d, VectorDesign)), None)
         if meaning and "" not in names and _LEAST_EVENTS <= len(names) <= len(items) / 20:
             smoother = max(penalty, _FAR_SMOOTHING * min(penalty, 3))
-            heads.append(system.ridge.solve(targets, smoother, events))
+            heads.append(system.solve(targets, [smoother], events))
             rows = system.sample
             config["gate"] = fit_gate(meaning.support, system.clusters[rows], events[rows])
 

@@ -1,4 +1,4 @@
-"""How near an item is to the training items: it decides which head of a detector speaks."""
+"""Mean cosine similarity to the nearest training items, which blends a detector's two heads."""
 
 import numpy as np
 

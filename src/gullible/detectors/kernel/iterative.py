@@ -57,4 +57,4 @@ class IterativeRidge:
         )
         solved = cg(system, (kept * targets[:, None]).ravel(), rtol=_RESIDUAL, M=woodbury)[0]
         duals = solved.reshape(kept.shape)
-        return Solution(duals[:, -1], self._times(duals)[np.arange(len(folds)), folds])
+        return Solution(duals[:, -1], self._times(duals)[np.arange(len(folds)), folds], penalty)

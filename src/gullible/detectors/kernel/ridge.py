@@ -3,74 +3,69 @@
 Flipping labels at random shrinks the best squared-error predictor without changing its sign, and
 adds a constant to its error. So the penalty with the least held-out squared error on noisy labels
 is also the best for the clean ones, and neither the noise rate nor one clean label is needed.
+
+A Krylov subspace is the same for every penalty, so one run of Lanczos's method serves them all.
+The whole problem and each fold of a cross-validation run together, as the rows of one matrix.
 """
 
-from functools import cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
-from scipy.linalg import blas, lapack
 
-PENALTIES = np.geomspace(0.1, 1000, 13).round(6)
-_FIRST_TRIED = 3
+PENALTIES = np.geomspace(0.1, 1000, 13).round(6).tolist()
+FOLDS = 31
+_RESIDUAL = 0.01  # of the targets; solving more exactly changes no accuracy
+_MOST_STEPS = 200
+_STEPS_BETWEEN_CHECKS = 4
 
 
 class Solution(NamedTuple):
     dual: np.ndarray  # a weight for each item
-    held: np.ndarray  # each item's prediction, with its whole group left out
+    held: np.ndarray  # each item's prediction, with its whole fold left out
+    penalty: float
 
 
-def _members_of(groups: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(groups, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-
-
-class _Inverse:
-    """(K + 1 + penalty I)^-1, whose diagonal blocks give held-out errors exactly. The 1 is an intercept."""
-
-    def __init__(self, kernel: np.ndarray, penalty: float, groups: np.ndarray) -> None:
-        matrix = np.add(kernel.T, 1, dtype=np.float32)  # column-major, as LAPACK wants it
-        matrix[np.diag_indices(len(matrix))] += penalty
-        root = linalg.cholesky(matrix, overwrite_a=True, check_finite=False)
-        upper = lapack.spotri(root, overwrite_c=True)[0]
-        self.packed, self.diagonal = lapack.strttp(upper)[0], upper.diagonal().copy()
-        self.blocks = [
-            (rows, linalg.cho_factor(upper[np.ix_(rows, rows)], check_finite=False))
-            for rows in _members_of(groups)
-            if len(rows) > 1
-        ]
-
-    def solve(self, targets: np.ndarray) -> Solution:
-        dual = blas.sspmv(len(targets), 1, self.packed, targets)
-        errors = dual / self.diagonal
-        for rows, block in self.blocks:
-            errors[rows] = linalg.cho_solve(block, dual[rows], check_finite=False)
-        return Solution(dual, targets - errors)
-
-
-class ExactRidge:
-    """Cubic in the items. Inverses are kept, so that other labels cost next to nothing."""
+class LanczosRidge:
+    """Quadratic in the items."""
 
     def __init__(self, kernel: np.ndarray) -> None:
-        self.kernel, self._inverses = kernel, dict[tuple[float, bytes], _Inverse]()
+        self.kernel = np.asarray(kernel, np.float32)
 
-    def solve(self, targets: np.ndarray, penalty: float, groups: np.ndarray) -> Solution:
-        if (key := (penalty, groups.tobytes())) not in self._inverses:
-            self._inverses[key] = _Inverse(self.kernel, penalty, groups)
-        return self._inverses[key].solve(targets)
+    def _times(self, duals: np.ndarray) -> np.ndarray:
+        """[problems, items] times the kernel, with 1 added for an intercept."""
+        return duals @ self.kernel + duals.sum(axis=1, keepdims=True)
 
-    def best_penalty(self, targets: np.ndarray, groups: np.ndarray) -> float:
-        """Held-out error falls and then rises with the penalty, so walk downhill."""
-
-        @cache
-        def error(place: int) -> float:
-            if not 0 <= place < len(PENALTIES):
-                return np.inf
-            return np.square(self.solve(targets, PENALTIES[place], groups).held - targets).mean()
-
-        place = _FIRST_TRIED
-        for step in (1, -1):
-            while error(place + step) < error(place):
-                place += step
-        return float(PENALTIES[place])
+    def solve(
+        self, targets: np.ndarray, penalties: Sequence[float], groups: np.ndarray
+    ) -> Solution:
+        """At whichever penalty has the least held-out error. A group stays within one fold."""
+        folds, items = groups % FOLDS, np.arange(len(targets))
+        kept = folds != np.arange(folds.max() + 2)[:, None]  # the last row leaves nothing out
+        steps = min(_MOST_STEPS, len(targets))
+        basis = np.zeros((len(kept), steps, len(targets)), np.float32)
+        tridiagonal, held_images = np.zeros((len(kept), steps, steps)), []
+        vectors = (kept * targets).astype(np.float32)
+        norms = lengths = np.linalg.norm(vectors, axis=1)
+        for step in range(1, steps + 1):
+            basis[:, step - 1] = (
+                vectors / np.maximum(norms, 1e-6)[:, None] * (norms > 1e-6)[:, None]
+            )
+            images, spanned = self._times(basis[:, step - 1]), basis[:, :step]
+            held_images.append(images[folds, items])
+            vectors = kept * images
+            for _ in range(2):  # Gram-Schmidt twice, since float32 loses orthogonality at once
+                overlaps = (spanned @ vectors[..., None])[..., 0]
+                vectors -= (overlaps[:, None] @ spanned)[:, 0]
+                tridiagonal[:, step - 1, :step] += overlaps
+            norms = np.linalg.norm(vectors, axis=1)
+            if step % _STEPS_BETWEEN_CHECKS and step < steps:
+                continue
+            values, axes = np.linalg.eigh(tridiagonal[:, :step, :step])
+            shrunk = axes[:, 0, :, None] / (values.clip(0)[..., None] + penalties)
+            weights = lengths[:, None, None] * (axes @ shrunk)  # [problems, steps, penalties]
+            held = (np.transpose(held_images) @ weights)[folds, items]
+            best = int(np.square(held - targets[:, None]).sum(axis=0).argmin())
+            if (norms * np.abs(weights[:, -1, best]) <= _RESIDUAL * lengths).all():
+                break
+        return Solution(weights[-1, :, best] @ spanned[-1], held[:, best], penalties[best])

@@ -9,7 +9,7 @@ from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Item, items_fingerprint
 from gullible.detectors.kernel.design import NgramDesign, VectorDesign
 from gullible.detectors.kernel.iterative import IterativeRidge
-from gullible.detectors.kernel.ridge import ExactRidge
+from gullible.detectors.kernel.ridge import LanczosRidge, Solution
 from gullible.detectors.kernel.views import View
 from gullible.detectors.protocol import Training
 from gullible.seeds import stable_hash
@@ -33,14 +33,15 @@ class KernelSystem:
         kernel = self.designs[0].kernel(self.sample)
         for design in self.designs[1:]:
             kernel += design.kernel(self.sample)
-        self.sampled = ExactRidge(kernel)
-        self.ridge = (
-            self.sampled if exact else IterativeRidge([d.times for d in self.designs], len(items))
-        )
+        self.sampled = LanczosRidge(kernel)
+        self.whole = None if exact else IterativeRidge([d.times for d in self.designs], len(items))
 
-    def best_penalty(self, targets: np.ndarray) -> float:
-        """It stands for the variance of the labels' noise, so a sample's serves for all the items."""
-        return self.sampled.best_penalty(targets[self.sample], self.clusters[self.sample])
+    def solve(
+        self, targets: np.ndarray, penalties: Sequence[float], groups: np.ndarray
+    ) -> Solution:
+        """The penalty stands for the variance of the labels' noise, so a sample's serves for all."""
+        found = self.sampled.solve(targets[self.sample], penalties, groups[self.sample])
+        return self.whole.solve(targets, found.penalty, groups) if self.whole else found
 
 
 def system_of(views: Sequence[View], training: Training) -> KernelSystem:
