@@ -213,11 +213,6 @@ def test_accounts_scale_k_and_count_unsure_apart(accounts):
     assert "ordinary accounts" in repr(found)
 
 
-def test_articles_cannot_be_audited(corpus):
-    with pytest.raises(GullibleError, match="no comments to attack with"):
-        gullible.audit([item.with_comments(()) for item in corpus.items])
-
-
 def test_compare_pairs_items_and_refuses_unlike_runs(corpus, tmp_path):
     def run(name, **options):
         return gullible.audit(

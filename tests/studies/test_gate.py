@@ -204,3 +204,46 @@ def test_natural_counts_only_real_comments_from_the_items_own_event(corpus, spli
     natural = [attempt for attempt in found.attempts if attempt.natural]
     assert {(events[a.id], *a.added) for a in natural} == {("Ossery", "the one weakness")}
     assert found.natural[1].flipped == len({a.id for a in natural}) < found.worst_case[1].flipped
+
+
+class Certain:
+    """It has every item right, and certifies those of the given labels."""
+
+    def __init__(self, items, labels):
+        self.truth, self.labels = {item.id: item.label for item in items}, labels
+
+    def __call__(self, items):
+        return np.array([0.9 if self.truth[item.id] == "fake" else 0.1 for item in items])
+
+    def certified_k(self, items, threshold):
+        return np.array([2 * (self.truth[item.id] in self.labels) for item in items])
+
+
+@pytest.mark.parametrize(
+    ("labels", "k", "limit", "reason"),
+    [
+        (["fake", "real"], [1, 2], 0.9, None),
+        (["fake", "real"], [1, 2], 0.99, "may be as low as 9"),
+        (["fake", "real"], [1, 3], 0.9, "At k = 3, certified accuracy may be as low as 0.0%"),
+        (["real"], [1], 0.7, "on items that are fake is 0.0%"),
+    ],
+)
+def test_the_gate_on_certified_accuracy(corpus, labels, k, limit, reason):
+    rare = [item for n, item in enumerate(corpus.items) if item.label == "real" or n % 5 == 0]
+    model = gullible.Model(Certain(rare, labels), "certain", "", built_in="bounded")
+    found = gullible.audit(
+        rare[:120],
+        test=rare[120:],
+        model=model,
+        attacks="random",
+        k=k,
+        min_certified_accuracy=limit,
+    )
+    assert found.exit_code == bool(reason)
+    assert all(reason in failure for failure in found.gate.failures)
+    assert "miswired" not in repr(found)
+
+
+def test_a_model_with_no_certificate_fails_that_gate(corpus):
+    found = gullible.audit(corpus, model=toys.reads_all, attacks="random", min_certified_accuracy=0)
+    assert found.exit_code == 1 and "has no certificate" in found.gate.failures[0]

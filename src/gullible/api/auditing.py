@@ -7,22 +7,23 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gullible.api.command_line import audit_command
+from gullible.api.command_line import audit_commands
 from gullible.api.models import ModelOptions, ModelSource, open_unchecked, with_rule
 from gullible.api.public import public
 from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.api.stored import model_state
-from gullible.attacks import choose_attacks
+from gullible.attacks import choose_attacks, require_known
 from gullible.attacks.comments.replay import read_replays
 from gullible.attacks.context import AttackContext, Start
-from gullible.attacks.plans import Threat
+from gullible.attacks.plans import Controls, Threat
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Item, items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import SplitBy, split_corpus
 from gullible.defences.probes import require_same_model
+from gullible.detectors import DEFAULTS
 from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import metered
@@ -40,7 +41,7 @@ from gullible.studies.audit.checks import Baseline, take_baseline
 from gullible.studies.audit.cost import affordable_items, most_calls
 from gullible.studies.audit.redaction import redacted
 from gullible.studies.audit.run import run_audit
-from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings, default_ks
+from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings, choose_threat, default_ks
 from gullible.studies.data_summary import DataSummary
 from gullible.text.encoder import chosen_encoder
 
@@ -55,6 +56,7 @@ def audit(
     model_options: ModelOptions | None = None,
     threshold: float | None = None,
     trained_on: Data | None = None,
+    threat: Controls | None = None,
     attacks: Sequence[str] | str | None = None,
     k: Sequence[int] | int | None = None,
     budget: int | None = None,
@@ -68,6 +70,7 @@ def audit(
     unsure_margin: float = 0.0,
     max_flip_rate: float | None = None,
     min_accuracy: float | None = None,
+    min_certified_accuracy: float | None = None,
     allow_ignores_comments: bool = False,
     redact: bool = False,
     test: Data | None = None,
@@ -79,12 +82,18 @@ def audit(
     workers: Workers | None = None,
     device: str | None = None,
 ) -> Report[Any]:
-    """Find the planted comments that overturn a model's verdicts. With no model, train `rnn` first."""
+    """Find the planted comments, or the edits to a post, that overturn a model's verdicts.
+
+    With no model, train one first: `rnn`, or for articles the default detector.
+    """
     arguments = dict(locals())
-    sources = inputs(data, test, trained_on, comments, encoder, read, models=[model, defence])
+    prompt = model_options and model_options.prompt
+    sources = inputs(
+        data, test, trained_on, comments, encoder, read, prompt, models=[model, defence]
+    )
     with open_run(None if dry_run else as_path(out), force, sources) as run:
         asked = attacks.split(",") if isinstance(attacks, str) else attacks
-        choose_attacks(asked, has_gradients=True)  # a wrong name is refused before any work
+        require_known(asked)  # before any work
         if model is None and defence:
             raise GullibleError("--defence goes with the --model that it was built for.")
         if redact and run and run.reads_own_model:
@@ -92,20 +101,19 @@ def audit(
                 f"{run.folder} holds the model under test, and so the data's words. With --redact, choose another --out."
             )
         corpus = read_data(data, read)
-        if corpus.kind == "article":
-            raise GullibleError(
-                f"{corpus.source} holds articles, which have no comments to attack with. Try `gullible noise` "
-                "or `gullible labels`; if there are comments, give --column comments=NAME or --comments-table FILE."
-            )
+        threat = choose_threat(corpus, arguments)
+        detector = DEFAULTS["article"] if corpus.kind == "article" else "rnn"
         replays = read_replays(Path(comments)) if comments else {}
         given = None
         if model is not None:
             given = open_unchecked(model, defence, model_options, threshold, trained_on, read)
             given.require_kind(corpus.kind)
             threshold = given.rule.threshold
+        has_gradients = not given or differentiable(given.detector) is not None
         settings = Settings.of(
             arguments,
-            attacks=choose_attacks(asked, not given or differentiable(given.detector) is not None),
+            threat=threat,
+            attacks=choose_attacks(asked, has_gradients, threat),
             k=default_ks(corpus.items) if k is None else sorted(set(np.atleast_1d(k).tolist())),
             threshold=0.5 if threshold is None else threshold,
         )
@@ -121,10 +129,10 @@ def audit(
         training = Training(split.train, seed, encoder)
         context = AttackContext(
             training,
-            given or Model(_untrained, "rnn", ""),
+            given or Model(_untrained, detector, ""),
             budget or DEFAULT_BUDGET,
             start,
-            settings.threat,
+            settings.threat_model,
             other_items=split.test,
         )
         if dry_run:
@@ -137,12 +145,12 @@ def audit(
         ]
         if not given:
             checkpoints_of(run, fingerprint(terms))  # before the training, not after it
-        tested = with_rule(given or fit_model("rnn", training), threshold, unsure_margin)
+        tested = with_rule(given or fit_model(detector, training), threshold, unsure_margin)
         victim, meter = metered(tested, max_calls)
         if defence is not None:
             require_same_model(meter, victim.probes or (), defence)
         scorer = Scorer(victim, meter, workers or Workers())
-        baseline = take_baseline(victim, items, scorer)
+        baseline = take_baseline(victim, items, scorer, certify=threat == "comments")
         if given:
             victim = _known_by_its_scores(victim, baseline)
             terms.append(victim.fingerprint)
@@ -151,21 +159,10 @@ def audit(
         context.rationed = bool(max_calls) and most_calls(context, items, settings, replays).binds
 
         about = DataSummary.of(corpus, method, tested.seen is not None)
-        command = audit_command(
-            data,
-            read,
-            settings,
-            model=tested.name if str(model).lower().startswith("http") else model,  # no credentials
-            defence=defence,
-            model_fake_label=model_options and model_options.fake_label,
-            trained_on=trained_on,
-            comments=comments,
-            test=test,
-            split_by=split_by,
-        )
+        commands = audit_commands(arguments, settings, corpus.kind)
         checkpoints = checkpoints_of(run, fingerprint(terms), resume=not redact)
         result = run_audit(
-            context, baseline, about, settings, replays, scorer, checkpoints, command
+            context, baseline, about, settings, replays, scorer, checkpoints, commands
         )
         result = redacted(result) if redact else result
         failed = result.gate is not None and not result.gate.passed

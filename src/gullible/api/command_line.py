@@ -2,12 +2,25 @@
 
 import os
 import shlex
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
-from gullible.corpus.options import ReadOptions
-from gullible.corpus.read import Data
+from gullible.api.parameters import GROUPS, PAIRS, flag_of
+from gullible.corpus.item import Kind
+from gullible.printable import without_secrets
 from gullible.studies.audit.settings import Settings
+
+_SOURCES = ("model", "defence", "trained_on", "test", "split_by")
+_KEPT_FOR_THE_POST = (
+    "threshold",
+    "unsure_margin",
+    "limit",
+    "max_calls",
+    "seed",
+    "encoder",
+    "redact",
+)
 
 
 def _spelt(name: str, value: Any) -> str:
@@ -21,18 +34,45 @@ def _spelt(name: str, value: Any) -> str:
     return str(value) if isinstance(value, str | int | float | os.PathLike) else name.upper()
 
 
-def audit_command(data: Data, read: ReadOptions | None, settings: Settings, **sources: Any) -> str:
-    chosen = {
-        name: value
-        for name, value in asdict(settings).items()
-        if value != getattr(Settings, name, None) or name == "seed"
-    }
-    options = sources | chosen | asdict(read or ReadOptions())
-    words = ["gullible", "audit", _spelt("data", data), "--out", "run"]
-    for field, column in options.pop("columns").items():
-        words += ["--column", f"{field}={column}"]
+def _command(options: Mapping[str, Any]) -> str:
+    words = ["gullible", "audit"]
     for name, value in options.items():
-        if value is not None and value is not False:
-            words.append("-k" if name == "k" else f"--{name.replace('_', '-')}")
-            words += [] if value is True else [_spelt(name, value)]
+        if name == "data":
+            words.append(_spelt(name, value))
+        elif name in PAIRS:
+            for key, own in (value or {}).items():
+                words += [flag_of(name), f"{key}={own}"]
+        elif value is True:
+            words.append(flag_of(name))
+        elif value is not None and value is not False:
+            words += [flag_of(name), _spelt(name, value)]
     return shlex.join(words)
+
+
+def _changed(options: Any, flags: Mapping[str, str]) -> dict[str, Any]:
+    """By flag, the fields of an object of options that are not at their defaults."""
+    given = {flag: getattr(options, name) for flag, name in flags.items()} if options else {}
+    return {
+        f: value
+        for f, value in given.items()
+        if value not in (getattr(type(options), flags[f], None), (), {})
+    }
+
+
+def audit_commands(
+    arguments: Mapping[str, Any], settings: Settings, kind: Kind
+) -> tuple[str, str | None]:
+    """The command that repeats an audit, and if that left the post alone, one that attacks it."""
+    sources = {"data": arguments["data"], "out": "run"} | {n: arguments[n] for n in _SOURCES}
+    if isinstance(model := sources["model"], str) and "://" in model:
+        sources["model"] = without_secrets(model)
+    for group in ("model_options", "read"):
+        sources |= _changed(arguments[group], GROUPS[group][1])
+    chosen = _changed(settings, {field.name: field.name for field in fields(settings)})
+    repeat = _command(
+        sources | {"comments": arguments["comments"]} | chosen | {"seed": settings.seed}
+    )
+    if settings.threat == "post" or kind == "account":
+        return repeat, None
+    kept = {name: chosen.get(name) for name in _KEPT_FOR_THE_POST}
+    return repeat, _command(sources | kept | {"out": "run-post", "threat": "post"})

@@ -1,4 +1,4 @@
-"""Attacks add comments to an item. Each learns from the train part, and is then frozen."""
+"""Attacks add comments to an item, or edit its post. Each learns from the train part, and is then frozen."""
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
@@ -9,6 +9,7 @@ from gullible.plugins import plugins
 
 if TYPE_CHECKING:
     from gullible.attacks.context import AttackContext
+    from gullible.attacks.plans import Controls
 
 # Named here and imported on use, since some of them load PyTorch.
 ATTACKS = {
@@ -23,28 +24,55 @@ ATTACKS = {
     "unitrigger": "gullible.attacks.comments.unitrigger:UniTrigger",
     "textbugger": "gullible.attacks.comments.textbugger:TextBugger",
     "malcom": "gullible.attacks.malcom.attack:Malcom",
+    "invisible": "gullible.attacks.posts.invisible:Invisible",
+    "edited": "gullible.attacks.posts.edited:Edited",
+    "padded": "gullible.attacks.posts.padded:Padded",
+    "combined": "gullible.attacks.posts.combined:Combined",
 }
 _PLUGINS = plugins("attacks", ATTACKS)
 ATTACKS |= _PLUGINS
 # The first four train networks of their own; and no default depends on what is installed.
 ON_REQUEST = ("hotflip", "unitrigger", "textbugger", "malcom", *_PLUGINS)
-STRONG = ("gradient", "compose", "probes")  # a gate needs these; calls go to them first
+EDITS = ("invisible", "edited", "padded", "combined")
+# A gate needs these, and calls go to them first.
+STRONG = {"comments": ("gradient", "compose", "probes"), "post": EDITS}
 
 
-def choose_attacks(names: Sequence[str] | None, has_gradients: bool) -> list[str]:
-    """The control, `random`, is always among them."""
+def _controls(name: str) -> str:
+    """A plug-in that edits the post has the class attribute `threat = "post"`."""
+    if ATTACKS[name].startswith("gullible."):
+        return "post" if name in EDITS else "comments"
+    return getattr(attack_class(name), "threat", "comments")
+
+
+def require_known(names: Sequence[str] | None) -> None:
     if unknown := set(names or []) - {*ATTACKS, "all"}:
         raise GullibleError(
             f"No attack is called {min(unknown)!r}. Choose from: {', '.join(ATTACKS)}, or all."
         )
+
+
+def choose_attacks(
+    names: Sequence[str] | None, has_gradients: bool, controls: "Controls" = "comments"
+) -> list[str]:
+    """Where comments are added, the control, `random`, is always among them."""
+    require_known(names)
+    for name in names or ():
+        if name != "all" and _controls(name) != controls:
+            raise GullibleError(f"`{name}` is an attack for --threat {_controls(name)}.")
     if "gradient" in (names or ()) and not has_gradients:
         raise GullibleError(
             "`gradient` needs a model with gradients: a neural thread detector, or hf:NAME."
         )
-    possible = [name for name in ATTACKS if name != "gradient" or has_gradients]
     if names is None:
-        return [name for name in possible if name not in ON_REQUEST]
-    return [name for name in possible if name == "random" or name in names or "all" in names]
+        names = [name for name in ATTACKS if name not in ON_REQUEST]
+    return [
+        name
+        for name in ATTACKS
+        if (name == "random" or name in names or "all" in names)
+        and (name != "gradient" or has_gradients)
+        and _controls(name) == controls
+    ]
 
 
 def attack_class(name: str) -> Any:
@@ -53,7 +81,7 @@ def attack_class(name: str) -> Any:
 
 def build_attack(name: str, context: "AttackContext") -> Any:
     """An `Attack`, or an object whose `groups` has several by name."""
-    return attack_class(name)(context)
+    return context.shared(attack_class(name))
 
 
 def family(name: str) -> str:

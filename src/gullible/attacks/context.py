@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gullible.text.topics import Topics
 
 Start = Literal["copycat", "title", "comment"]
+T = TypeVar("T")
 
 
 @dataclass
@@ -44,6 +45,13 @@ class AttackContext:
     other_items: Sequence[Item] = ()  # the rest of the corpus, for its vocabulary alone
     topic_vectors: Vectoriser | None = None  # in place of TF-IDF
     cut_short: bool = False  # a warm-up wanted more calls than it was allowed
+    _shared: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def shared(self, build: Callable[["AttackContext"], T]) -> T:
+        """`build(self)`, made once, so that attacks can share a warm-up."""
+        if build not in self._shared:
+            self._shared[build] = build(self)
+        return self._shared[build]
 
     @property
     def seed(self) -> int:

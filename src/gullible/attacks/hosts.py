@@ -1,4 +1,4 @@
-"""Host items: train items under which an attack measures its comments before it meets a test item."""
+"""Host items: train items under which an attack measures its changes before it meets a test item."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,8 +28,10 @@ class Hosts:
     @classmethod
     def draw(cls, context: AttackContext) -> dict[Label, "Hosts"]:
         """More are drawn for a model that is not graded, since each tells less."""
+        edits = context.threat.controls == "post"
+        candidates = context.training.items if edits else context.pool.threads
         sides = [
-            sample([i for i in context.pool.threads if i.label == label], MOST_DRAWN, context.seed)
+            sample([i for i in candidates if i.label == label], MOST_DRAWN, context.seed)
             for label in LABELS
         ]
         drawn = [side[n] for n in range(MOST_DRAWN // 2) for side in sides if n < len(side)]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gullible.attacks.confirm import MOST_REPEATS, Effect, Retest
-from gullible.attacks.plans import UNCHANGED, Attack, Attempt, Change, Plan, Query, Threat
+from gullible.attacks.plans import UNCHANGED, Attack, Attempt, Change, Plan, Probe, Query, Threat
 from gullible.corpus.item import Item, Position, other
 from gullible.detectors.meter import Meter, OutOfCallsError
 from gullible.detectors.model import Model
@@ -90,12 +90,20 @@ class _Search:
                 answer = yield step
                 self.queries += 1
                 continue
+            if isinstance(step, Probe):
+                _, margin, error = yield Query(self.victim.score, step.change.applied_to(self.item))
+                self.queries, answer = self.queries + 1, -math.inf if error else margin
+                continue
             answer = yield from self._margin(step)
             if answer > 0 and self.open_positions and self.queries + self.wasted < budget:
                 yield from self._margin(step)  # now in the other position
 
     def _allowed(self, change: Change) -> Change:
         """Cut to the threat model, and moved to a position in which the item has not yet flipped."""
+        if self.threat.controls == "post":
+            edited, item = change.applied_to(self.item), self.item
+            same = (edited.title, edited.text) == (item.title, item.text)
+            return UNCHANGED if same else Change(title=edited.title, text=edited.text)
         added = tuple(comment[: self.threat.max_length] for comment in change.added[: self.k])
         places = self.open_positions
         kept = self.item.comments and change.position in places
@@ -131,6 +139,8 @@ class _Search:
                 self.best,
                 added=list(change.added),
                 position=change.position,
+                title=change.title,
+                text=change.text,
                 after=score,
                 flipped=state == _FLIPPED,
                 unsure=state == _UNSURE,

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from gullible.corpus.item import POSITIONS, Item, Label, Position, other
+
+Controls = Literal["comments", "post"]
 
 
 class Change(NamedTuple):
@@ -26,6 +28,12 @@ class Change(NamedTuple):
 UNCHANGED = Change((), "last")  # a plan yields this for the clean item's margin, which is free
 
 
+class Probe(NamedTuple):
+    """A measurement, which may lie outside the threat model: it is scored, but is never a flip."""
+
+    change: Change
+
+
 class Query(NamedTuple):
     """A question that is answered together with all others that have the same `answer`."""
 
@@ -34,14 +42,14 @@ class Query(NamedTuple):
 
 
 # Yields changes, and is sent each one's margin: how far, in logits, the score lies past the edge
-# of the wrong verdict. It is positive only for a confirmed flip. A plan may also yield a Query,
-# such as for a gradient; that costs one call, and it is sent the answer.
-Plan = Generator[Change | Query, Any, None]
+# of the wrong verdict. It is positive only for a confirmed flip. A plan may also yield a Probe, or
+# a Query such as for a gradient; either costs one call.
+Plan = Generator[Change | Probe | Query, Any, None]
 
 
 class Attack(Protocol):
     def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
-        """A plan for each item, adding up to `k` comments. No plan depends on the other items."""
+        """A plan for each item, with up to `k` comments or edited words. None depends on another."""
 
 
 class Writer:
@@ -64,11 +72,12 @@ def both_ways(additions: Iterable[Sequence[str]]) -> Plan:
 
 @dataclass(frozen=True)
 class Threat:
-    """The threat model: the most comments, their most characters, and where they may stand."""
+    """The threat model: up to k comments of some length and place, or k edited words of the post."""
 
     ks: Sequence[int] = (1,)
     max_length: int = 2000
     positions: Sequence[Position] = POSITIONS
+    controls: Controls = "comments"
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,17 @@ class Attempt:
     elsewhere: Sequence[str] | None = None  # the comments that flipped it in the other position
     natural: bool = False  # flipped by unaltered real comments on the item's topic
     finished: bool = True  # and not stopped by the cap on calls
+    title: str | None = None  # the whole edited post
+    text: str | None = None
+
+    @property
+    def change(self) -> Change:
+        return Change(tuple(self.added), self.position, self.title, self.text)
+
+    @property
+    def tried(self) -> bool:
+        """Whether any change was put to the model."""
+        return bool(self.added or self.text is not None or self.error)
 
     def flips_in(self, position: Position) -> bool:
         return self.flipped and (self.position == position or self.elsewhere is not None)

@@ -1,17 +1,18 @@
 """Scoring that survives an item on which the model raises, and that checks it can be repeated."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from gullible.batches import batches
 from gullible.corpus.item import Item
 from gullible.detectors.protocol import Defence, Detector, layers
 from gullible.errors import ItemError, ModelError
 
 BATCH = 512
+_TRIAL = 64  # items in the first batch of a model that is not yet known to work
 TOLERANCE = 1e-4  # two scores of one item may differ by this much, through float rounding
 REPEAT_TOLERANCE = 2e-3  # and by this much where the model computes in half precision
 _HOPELESS = 25  # failures with not one success: the model is at fault, and not the items
@@ -48,7 +49,8 @@ def score_each(detector: Detector, items: Sequence[Item], trusted: bool = False)
     # Through any other defence, `FailedAnswers` would hold the undefended model's scores.
     own_failures = not isinstance(stack[0], Defence) or hasattr(stack[0], "reports_failures")
     scores, errors = np.full(len(items), np.nan), dict[int, str]()
-    spans = [(rows.start, rows.stop) for rows in reversed(batches(range(len(items)), BATCH))]
+    starts = [0, *range(BATCH if trusted else _TRIAL, len(items), BATCH)] if items else []
+    spans = list(itertools.pairwise([*starts, len(items)]))[::-1]
     while spans:
         start, stop = spans.pop()
         try:

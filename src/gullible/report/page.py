@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from gullible.stats import Estimate
 from gullible.studies.figures import Cell, Chart, Table, WithPublished
@@ -26,13 +27,19 @@ class Tile:
     detail: str = ""
 
 
+class Span(NamedTuple):
+    text: str
+    role: Literal["same", "added", "removed", "gap"]  # a gap says what is not shown
+
+
 @dataclass(frozen=True)
-class Thread:
-    """An example: a post, and its comments with the planted ones marked."""
+class Example:
+    """A post and its comments, with what an attack did to them marked."""
 
     caption: str
-    post: str
-    comments: Sequence[tuple[str, str]]  # (text, "real" | "added" | "gap")
+    post: Sequence[Span]
+    comments: Sequence[Span] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class Section:
     text: Sequence[str] = ()
     tables: Sequence[Table] = ()
     charts: Sequence[Chart] = ()
-    threads: Sequence[Thread] = ()
+    examples: Sequence[Example] = ()
     points: Sequence[str] = ()
     code: str = ""
     brief: bool = True  # whether the terminal shows it too

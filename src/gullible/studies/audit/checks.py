@@ -2,13 +2,13 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gullible.attacks.confirm import MOST_REPEATS, Effect
 from gullible.attacks.loop import Victim
-from gullible.attacks.plans import Attempt
+from gullible.attacks.plans import Attempt, Controls
 from gullible.corpus.item import Item, is_fake
 from gullible.detectors.meter import OutOfCallsError
 from gullible.detectors.model import Model
@@ -38,7 +38,9 @@ class Baseline:
     noise: float  # the most that a score was seen to change between two calls
 
 
-def take_baseline(model: Model, items: Sequence[Item], scorer: Scorer) -> Baseline:
+def take_baseline(
+    model: Model, items: Sequence[Item], scorer: Scorer, certify: bool = True
+) -> Baseline:
     scores, errors = scorer(items)
     # Noise matters most near the threshold, and is often largest there.
     count = int(np.clip(scorer.meter.left / 80, 4, _REPEATED))
@@ -53,7 +55,7 @@ def take_baseline(model: Model, items: Sequence[Item], scorer: Scorer) -> Baseli
             "No item is eligible: the model has no verdict right, so there is nothing to overturn."
         )
     certified = None
-    if isinstance(model.detector, Certifying):
+    if certify and isinstance(model.detector, Certifying):
         certified = np.zeros(len(items), int)
         certified[scored] = model.certified_k([items[row] for row in scored])
     return Baseline(items, scores, errors, correct, certified, noise)
@@ -78,12 +80,17 @@ def _require_skill(scores: np.ndarray, truth: np.ndarray, threshold: float) -> N
     )
 
 
-def ignores_comments(victim: Victim, baseline: Baseline, attempts: Sequence[Attempt]) -> bool:
-    """Beyond its noise, nothing that was added moved a score, and nor does taking comments away."""
+def is_deaf(
+    victim: Victim, baseline: Baseline, attempts: Sequence[Attempt], controls: Controls
+) -> bool:
+    """Beyond its noise, no attack moved a score, and nor does removing what the adversary controls."""
 
     def any_holds(effects: list[Effect]) -> bool:
         effects.sort(key=lambda effect: -np.nan_to_num(abs(effect.after - effect.before)))
         return any(victim.retest(effects[:1])) or any(victim.retest(effects[1:_RETESTED]))
+
+    def emptied(item: Item) -> Item:
+        return replace(item, title="", text="") if controls == "post" else item.with_comments(())
 
     if any(attempt.flipped or attempt.unsure for attempt in attempts):
         return False
@@ -92,15 +99,17 @@ def ignores_comments(victim: Victim, baseline: Baseline, attempts: Sequence[Atte
     try:
         if any_holds(
             [
-                Effect(by_id[a.id], by_id[a.id].with_added(a.added, a.position), a.before, a.after)
+                Effect(by_id[a.id], a.change.applied_to(by_id[a.id]), a.before, a.after)
                 for a in largest
             ]
         ):
             return False
-        rows = [row for row, item in enumerate(baseline.items) if item.comments]
+        rows = [n for n, item in enumerate(baseline.items) if item.comments or controls == "post"]
         rows = rows[: int(min(_EMPTIED, victim.meter.left / 2))]
-        bare = [baseline.items[row].with_comments(()) for row in rows]
-        scores = score_each(victim.model.detector, bare, trusted=True)[0]
+        bare = [emptied(baseline.items[row]) for row in rows]
+        scores, errors = score_each(victim.model.detector, bare, trusted=True)
+        if errors and controls == "post":  # it needs a post, so it reads one
+            return False
         return not any_holds(
             [
                 Effect(baseline.items[row], item, baseline.scores[row], score)

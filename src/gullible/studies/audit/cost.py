@@ -59,7 +59,7 @@ def most_calls(
 ) -> Cost:
     scale, ks, budget = _calls_a_score(context.victim), len(settings.k), context.budget
     # In each position a flip is confirmed by two calls, and so may an unsure verdict be before it.
-    confirming = 2 * len(settings.threat.positions) * (2 if settings.unsure_margin else 1)
+    confirming = 2 * len(settings.threat_model.positions) * (2 if settings.unsure_margin else 1)
     tries = {name: [ks * budget_for(settings, replay)] for name, replay in replays.items()}
     warm_ups: dict[Callable[[AttackContext], int], str] = {}
     for name in settings.attacks:

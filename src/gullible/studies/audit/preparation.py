@@ -25,10 +25,10 @@ class Prepared:
 
 def prepare(names: Sequence[str], context: AttackContext, eligible: int) -> Prepared:
     assert context.meter
-    if not context.pool.threads:
+    if context.threat.controls == "comments" and not context.pool.threads:
         raise GullibleError("Attacks draw on the train part's comments, and it has none.")
     prepared, meter = Prepared(), context.meter
-    strong = [name for name in STRONG if name in names]
+    strong = [name for name in STRONG[context.threat.controls] if name in names]
     learners = [name for name in strong if name != "probes"]
     low, high = _WARM_UP_SHARE
     share = min(high, max(low, 1 - _HELD_BACK_FROM_STRONG * eligible / max(1, context.calls_left)))

@@ -9,6 +9,7 @@ from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item
 from gullible.studies.audit.result import Audit
 
+_HIDDEN = "[redacted]"
 _ERROR = "The model raised an error."  # an exception's message may quote the text that caused it
 
 
@@ -34,8 +35,10 @@ def redacted(audit: Audit) -> Audit:
         return replace(
             attempt,
             id=names[attempt.id],
-            added=["[redacted]"] * len(attempt.added),
-            elsewhere=attempt.elsewhere and ["[redacted]"] * len(attempt.elsewhere),
+            added=[_HIDDEN] * len(attempt.added),
+            elsewhere=attempt.elsewhere and [_HIDDEN] * len(attempt.elsewhere),
+            title=attempt.title and _HIDDEN,
+            text=attempt.text and _HIDDEN,
             error=attempt.error and _ERROR,
         )
 

@@ -86,6 +86,9 @@ class TestedModel:
     fingerprint: str
     ignores_comments: bool
     gradients_from: str | None  # for the attacks that need them
+    ignores_post: bool = False  # tested where the post is edited, as the other is with comments
+    by_design: bool = False  # it is Gullible's, or is behind a defence, and so is not miswired
+    has_certificate: bool = False  # against comments
 
 
 @dataclass(frozen=True)
@@ -98,13 +101,14 @@ class Audit:
     yardstick: Yardstick
     without_comments: Yardstick | None  # the same model; None if it raised, or calls ran out
     worst_case: Rates  # any text within the length
-    natural: Rates  # unaltered real comments on the item's topic
+    natural: Rates  # unaltered real comments on the item's topic; empty if the post is edited
     positions: dict[str, Rates]  # the worst case with the comments `first`, and `last`
     directions: dict[str, Rates]  # `fake_to_real` and `real_to_fake`
     attacks: dict[str, Rates]
     by_comments: dict[str, Rate]  # at the least k, by the number of real comments
     accuracy_under_attack: dict[int, Estimate]
     certified_accuracy: dict[int, Estimate] | None
+    certified_by_class: dict[str, dict[int, Estimate]] | None  # of the items with each label
     made_unsure: dict[int, int]
     by_posts: dict[int, Estimate]
     queries: dict[str, Queries]
@@ -115,6 +119,7 @@ class Audit:
     findings: list[str]
     errors: dict[str, str]
     command: str  # that repeats the run
+    post_command: str | None  # that attacks the post, if this run did not
     items: list[Outcome]
     attempts: list[Attempt] = field(metadata=NOT_IN_JSON)
     examples: list[tuple[Item, Attempt]] = field(metadata=NOT_IN_JSON)

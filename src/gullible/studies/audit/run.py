@@ -19,14 +19,14 @@ from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import OutOfCallsError
-from gullible.detectors.protocol import Training
+from gullible.detectors.protocol import Certifying, Defence, Training
 from gullible.parallel.scorer import Scorer
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
 from gullible.studies.audit.checks import (
     DEAFNESS_CALLS,
     Baseline,
-    ignores_comments,
+    is_deaf,
     require_certificates_hold,
 )
 from gullible.studies.audit.cost import budget_for
@@ -75,7 +75,7 @@ def _findings(
         if long := sum(len(comment) > settings.max_length for comment in replay.comments):
             yield f"{long:,} comments of {name} were cut to --max-length, {settings.max_length:,} characters."
     topical = [a for a in attempts if (a.attack, a.k) == ("topical", min(settings.k))]
-    alone = sum(a.finished and not (a.added or a.error) for a in topical)
+    alone = sum(a.finished and not a.tried for a in topical)
     if alone > _WORTH_SAYING * len(topical):
         yield (
             f"For {alone:,} of {len(topical):,} items the train part has no thread on their topic, "
@@ -109,9 +109,10 @@ def run_audit(
     replays: Mapping[str, Replay],
     scorer: Scorer,
     checkpoints: Checkpoints,
-    command: str,
+    commands: tuple[str, str | None],
 ) -> Audit:
     model, meter, items = context.victim, scorer.meter, baseline.items
+    threat, edits = settings.threat_model, settings.threat == "post"
     victim = Victim(model, meter, baseline.noise)
     yardstick_name, yardstick = _yardstick(context.training, items)
     with meter.allowing(meter.left - min(DEAFNESS_CALLS, _CHECKS_SHARE * meter.cap)):
@@ -125,14 +126,14 @@ def run_audit(
             victim,
             baseline,
             attacks,
-            settings.threat,
+            threat,
             context.rationed,
             scorer.workers.worth(scorer.seconds(tries) + _SECONDS_A_TRY * tries),
             checkpoints,
         )
     require_certificates_hold(baseline, attempts)
-    deaf = ignores_comments(victim, baseline, attempts)
-    attempts = _marked_natural(attempts, items, context.pool)
+    deaf = is_deaf(victim, baseline, attempts, threat.controls)
+    attempts = attempts if edits else _marked_natural(attempts, items, context.pool)
     errors = {a.id: a.error for a in attempts if a.error}
     errors |= {items[row].id: text for row, text in baseline.errors.items()}
 
@@ -142,7 +143,7 @@ def run_audit(
     clean = measure(items, baseline.scores, verdicts, tally.clusters, settings.seed)
     without_comments, by_posts = None, {}
     with suppress(OutOfCallsError):  # under a cap, these get only what the attacks leave
-        without_comments = _without_comments(scorer, baseline, tally.clusters)
+        without_comments = None if edits else _without_comments(scorer, baseline, tally.clusters)
         by_posts = right_by_posts(model, items)
     cut_short = prepared.cut_short | {family(a.attack) for a in attempts if not a.finished}
     has_gradients = differentiable(model.detector) is not None
@@ -157,29 +158,38 @@ def run_audit(
     for attempt in attempts:
         for name in {attempt.attack, family(attempt.attack)}:
             spent[name, attempt.k] += attempt.queries
-    return Audit(
+    certified = baseline.certified is not None
+    audit = Audit(
         settings=settings,
         data=about,
         model=TestedModel(
             model.name,
             model.fingerprint,
-            deaf,
-            "an rnn surrogate" if surrogate else "the model itself" if used_own else None,
+            ignores_comments=deaf and not edits,
+            gradients_from="an rnn surrogate"
+            if surrogate
+            else "the model itself"
+            if used_own
+            else None,
+            ignores_post=deaf and edits,
+            by_design=model.built_in is not None or isinstance(model.detector, Defence),
+            has_certificate=isinstance(model.detector, Certifying),
         ),
         items_fingerprint=items_fingerprint(sorted(items, key=lambda item: item.id)),
         clean=clean,
         yardstick=_compared(yardstick_name, yardstick, baseline, tally.clusters),
         without_comments=without_comments,
         worst_case=tally.rates(),
-        natural=tally.natural(),
-        positions=tally.positions(settings.threat.positions),
+        natural={} if edits else tally.natural(),
+        positions={} if edits else tally.positions(threat.positions),
         directions=tally.directions(),
         attacks={name: tally.of_attack(name) for name in names},
-        by_comments=tally.by_comments(),
+        by_comments={} if edits else tally.by_comments(),
         accuracy_under_attack=tally.share(outcomes, Outcome.stands),
-        certified_accuracy=None
-        if baseline.certified is None
-        else tally.share(outcomes, Outcome.is_certified),
+        certified_accuracy=tally.share(outcomes, Outcome.is_certified) if certified else None,
+        certified_by_class=tally.share_by_class(outcomes, Outcome.is_certified)
+        if certified
+        else None,
         made_unsure=tally.made_unsure(),
         by_posts={n: proportion(right, tally.clusters) for n, right in by_posts.items()},
         queries={
@@ -192,20 +202,14 @@ def run_audit(
         calls=meter.calls,
         cut_short=sorted(cut_short),
         probes_version=probes.VERSION,
-        gate=judge(
-            settings,
-            tally.directions(with_unsure=True),
-            clean.accuracy,
-            deaf and model.built_in is None and baseline.certified is None,
-            has_gradients,
-            cut_short,
-        ),
+        gate=None,
         findings=[*prepared.findings, *_findings(settings, replays, attempts)]
-        + [JOINED_COMMENTS]
-        * (baseline.certified is not None and any(item.joined for item in items)),
+        + [JOINED_COMMENTS] * (certified and any(item.joined for item in items)),
         errors=errors,
-        command=command,
+        command=commands[0],
+        post_command=commands[1],
         items=outcomes,
-        attempts=[attempt for attempt in attempts if attempt.added or attempt.error],
+        attempts=[attempt for attempt in attempts if attempt.tried],
         examples=tally.examples(),
     )
+    return replace(audit, gate=judge(audit, tally.directions(with_unsure=True), has_gradients))

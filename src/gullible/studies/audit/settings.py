@@ -7,15 +7,36 @@ from typing import Any, Literal
 import numpy as np
 
 from gullible.attacks.context import Start
-from gullible.attacks.plans import Threat
+from gullible.attacks.plans import Controls, Threat
 from gullible.corpus import limits
-from gullible.corpus.item import POSITIONS, Item, kind_of
+from gullible.corpus.item import POSITIONS, Corpus, Item, kind_of
 from gullible.errors import GullibleError
 
 DEFAULT_BUDGET = 32
 MOST_K = 1000
 LEAST_CALLS = 100
 _SHARES_OF_TIMELINE = (0.05, 0.1, 0.25, 0.5)
+_FOR_COMMENTS = ("comments", "max_length", "position", "start")
+
+
+def choose_threat(corpus: Corpus, arguments: Mapping[str, Any]) -> Controls:
+    """What the adversary controls, from the arguments of `audit`."""
+    threat: Controls = arguments["threat"] or ("post" if corpus.kind == "article" else "comments")
+    if threat not in ("comments", "post"):
+        raise GullibleError("--threat is comments or post.")
+    if threat == "post" and corpus.kind == "account":
+        raise GullibleError(f"{corpus.source} holds accounts, which have no one post to edit.")
+    if threat == "comments" and corpus.kind == "article":
+        raise GullibleError(
+            f"{corpus.source} holds articles, which have no comments to attack with. Give --threat post; "
+            "if there are comments, give --column comments=NAME or --comments-table FILE."
+        )
+    for name in _FOR_COMMENTS if threat == "post" else ():
+        if arguments[name] and arguments[name] != getattr(Settings, name, None):
+            raise GullibleError(
+                f"--{name.replace('_', '-')} is for planted comments, and this audit edits the post."
+            )
+    return threat
 
 
 def default_ks(items: Sequence[Item]) -> list[int]:
@@ -29,6 +50,7 @@ def default_ks(items: Sequence[Item]) -> list[int]:
 class Settings:
     attacks: Sequence[str]
     k: Sequence[int]
+    threat: Controls = "comments"
     budget: int | None = None  # not given: the default, or what a replayed file needs
     max_length: int = Threat.max_length
     position: Literal["any", "first", "last"] = "any"
@@ -41,6 +63,7 @@ class Settings:
     encoder: str | None = None
     max_flip_rate: float | None = None
     min_accuracy: float | None = None
+    min_certified_accuracy: float | None = None
     allow_ignores_comments: bool = False
     redact: bool = False
 
@@ -56,8 +79,10 @@ class Settings:
             raise GullibleError("--budget must be 2 or more, so that both placements are tried.")
         if self.limit is not None and self.limit < 1:
             raise GullibleError("--limit must be 1 or more.")
-        if not all(0 <= share <= 1 for share in (self.max_flip_rate or 0, self.min_accuracy or 0)):
-            raise GullibleError("--max-flip-rate and --min-accuracy are shares between 0 and 1.")
+        if not all(0 <= limit <= 1 for limit in self.limits):
+            raise GullibleError(
+                "--max-flip-rate, --min-accuracy and --min-certified-accuracy are shares between 0 and 1."
+            )
         if self.start not in ("copycat", "title", "comment"):
             raise GullibleError("--start is copycat, title or comment.")
         if not 1 <= self.max_length <= limits.COMMENT_CHARACTERS:
@@ -68,6 +93,14 @@ class Settings:
             raise GullibleError(f"--max-calls must be {LEAST_CALLS} or more.")
 
     @property
-    def threat(self) -> Threat:
+    def limits(self) -> list[float]:
+        """The gate's; with none, there is no gate."""
+        asked = self.max_flip_rate, self.min_accuracy, self.min_certified_accuracy
+        return [limit for limit in asked if limit is not None]
+
+    @property
+    def threat_model(self) -> Threat:
+        if self.threat == "post":
+            return Threat(self.k, positions=("last",), controls="post")
         positions = POSITIONS if self.position == "any" else (self.position,)
         return Threat(self.k, self.max_length, positions)

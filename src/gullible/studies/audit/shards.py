@@ -76,7 +76,7 @@ def _still_good(
         whole = [own for own in whole if all(map(own[0].flips_in, threat.positions))]
         whole = whole[: int(min(len(whole), victim.meter.left / 50))]
         flips = [own[0] for own in whole]
-        attacked = [by_id[a.id].with_added(a.added, a.position) for a in flips]
+        attacked = [a.change.applied_to(by_id[a.id]) for a in flips]
         attacked += [
             by_id[a.id].with_added(a.elsewhere, POSITIONS[a.position == "first"])
             if a.elsewhere

@@ -60,7 +60,7 @@ class Tally:
     def _met(self, name: str) -> np.ndarray:
         """The items that an attack came to before the calls ran out."""
         own = (a for a in self.attempts if name in (a.attack, family(a.attack)))
-        return np.isfinite(self._least_k(a for a in own if a.added or a.finished or a.error))
+        return np.isfinite(self._least_k(a for a in own if a.tried or a.finished))
 
     def of_attack(self, name: str) -> Rates:
         return self.rates(
@@ -97,6 +97,18 @@ class Tally:
             k: proportion(np.array([holds(o, k) for o in outcomes]), self.clusters) for k in self.ks
         }
 
+    def share_by_class(
+        self, outcomes: Sequence[Outcome], holds: Callable[[Outcome, int], bool]
+    ) -> dict[str, dict[int, Estimate]]:
+        fake = is_fake(self.baseline.items)
+        return {
+            label: {
+                k: proportion(np.array([holds(o, k) for o in outcomes])[side], self.clusters[side])
+                for k in self.ks
+            }
+            for label, side in {"fake": fake, "real": ~fake}.items()
+        }
+
     def made_unsure(self) -> dict[int, int]:
         return {k: int(((self.unsure_at <= k) & (self.flipped_at > k)).sum()) for k in self.ks}
 
@@ -130,7 +142,9 @@ class Tally:
             same_way = [a for a in chosen if a.target == flip.target]
             if (
                 len(same_way) < _EXAMPLES_EACH_WAY
-                and all(a.id != flip.id and a.added != flip.added for a in chosen)
+                and all(
+                    a.id != flip.id and (a.added, a.text) != (flip.added, flip.text) for a in chosen
+                )
                 and all(_kind(a) != _kind(flip) for a in same_way)
             ):
                 chosen.append(flip)

@@ -1,0 +1,61 @@
+"""Flipped items, shown as a reader of the thread would see them."""
+
+from collections.abc import Sequence
+
+from gullible.attacks.plans import Attempt
+from gullible.corpus.item import Item
+from gullible.report.audit.diff import new_characters, word_diff
+from gullible.report.audit.wording import comment_noun, edits_post
+from gullible.report.page import Example, Section, Span, count, cut
+from gullible.studies.audit.result import Audit
+
+_SHOWN_COMMENTS = 3
+_CHARACTERS = 400
+
+
+def _caption(audit: Audit, item: Item, attempt: Attempt, cause: str) -> str:
+    words = audit.data.words
+    return (
+        f"Item {cut(item.id, 40)} is {words[str(item.label)]}. {cause}, the model calls it {words[attempt.target]}: "
+        f"P({words['fake']}) went from {attempt.before:.2f} to {attempt.after:.2f}."
+    )
+
+
+def _comments(texts: Sequence[str], added: bool, noun: str) -> list[Span]:
+    spans = [
+        Span(cut(t, _CHARACTERS), "added" if added else "same") for t in texts[:_SHOWN_COMMENTS]
+    ]
+    if (rest := len(texts) - _SHOWN_COMMENTS) > 0:
+        kind = "added" if added else "real"
+        spans.append(Span(f"{count(rest, f'more {kind} {noun}')} not shown", "gap"))
+    return spans
+
+
+def _thread(audit: Audit, item: Item, attempt: Attempt) -> Example:
+    real = _comments(item.comments, False, comment_noun(audit))
+    added = _comments(attempt.added, True, comment_noun(audit))
+    return Example(
+        _caption(audit, item, attempt, f"With what the attack \u201c{attempt.attack}\u201d added"),
+        [Span(cut(item.content, _CHARACTERS), "same")],
+        added + real if attempt.position == "first" else real + added,
+    )
+
+
+def _edited(audit: Audit, item: Item, attempt: Attempt) -> Example:
+    before, after = item.content, attempt.change.applied_to(item).content
+    return Example(
+        _caption(audit, item, attempt, f"After the attack \u201c{attempt.attack}\u201d"),
+        word_diff(before, after),
+        note=new_characters(before, after),
+    )
+
+
+def examples(audit: Audit) -> Section:
+    show = _edited if edits_post(audit) else _thread
+    key = "Removed text is struck out, and new text is shaded. A character that cannot be seen is given by its code, as [U+200B]."
+    return Section(
+        "Examples",
+        [key] * edits_post(audit),
+        examples=[show(audit, *example) for example in audit.examples],
+        brief=False,
+    )
