@@ -12,6 +12,7 @@ import gullible
 from gullible import GullibleError, Item
 from gullible.defences.certify import Certified
 from gullible.detectors.kernel.bounded import Bounded
+from gullible.detectors.kernel.tally import Ballots, Tally
 
 WORDS = [f"{word} {n}" for word in ("up", "down", "meh") for n in range(24)]
 
@@ -85,7 +86,7 @@ def bounded(corpus):
     st.randoms(use_true_random=False),
 )
 def test_bounded_keeps_its_certificate(bounded, split, row, added, rng):
-    assert isinstance(bounded.detector, Bounded) and bounded.detector.config["weight"] > 0
+    assert isinstance(bounded.detector, Bounded) and bounded.detector.tally.weight > 0
     item = split.test[row]
     comments = list(item.comments)
     for comment in (added * 100)[: bounded.certified_k([item])[0]]:
@@ -93,25 +94,48 @@ def test_bounded_keeps_its_certificate(bounded, split, row, added, rng):
     assert len(set(bounded.verdicts([item, item.with_comments(comments)]))) == 1
 
 
-def test_boundeds_certificate_is_tight_and_its_base_is_post(bounded, corpus, split):
-    loudest = {
-        "fake": "thanks for the clear update on the museum",
-        "real": "stop spreading hoaxes about Ossery",
-    }
-    assert list(bounded.detector.votes(list(loudest.values()))) == [-1, 1]
-    for item, k, verdict in zip(
-        split.test, bounded.certified_k(split.test), bounded.verdicts(split.test), strict=True
-    ):
-        beyond = item.with_added([loudest[verdict]] * (k + 1), "last")
-        assert (
-            k == 100
-            or bounded.verdicts([beyond]) != [verdict]
-            or abs(bounded([beyond])[0] - 0.5) < 0.003
-        )
-    assert (
-        bounded.detector.post(split.test)
-        == gullible.train(corpus, detector="post").model(split.test)
-    ).all()
+@given(
+    votes=st.lists(st.sampled_from([-1.0, 1.0]) | st.floats(-1, 1), max_size=5),
+    crowd=st.lists(st.floats(-1, 1), min_size=7, max_size=7),
+    weight=st.floats(0, 8),
+    sign=st.sampled_from([1, -1]),
+)
+def test_the_tallys_worst_case_is_that_of_every_mix_of_added_and_removed_votes(
+    votes, crowd, weight, sign
+):
+    tally = Tally(crowd, weight, prior=2)
+
+    def ballots(threads):
+        return Ballots(np.array([*itertools.chain(*threads)]), np.array([*map(len, threads)]))
+
+    found = tally.worst_comment_logits(ballots([[0.3], votes]), np.array([1, sign]), 3)[1]
+    for k in range(4):
+        threads = [
+            [*kept, *added]
+            for removed in range(min(k, len(votes)) + 1)
+            for kept in itertools.combinations(votes, len(votes) - removed)
+            for count in range(k - removed + 1)
+            for added in itertools.combinations_with_replacement([-1, 0.2, 1], count)
+        ]
+        worst = (sign * tally.comment_logits(ballots(threads))).min()
+        assert sign * found[k] == pytest.approx(worst, abs=1e-9)
+
+
+def test_a_certified_verdict_is_the_one_that_the_clean_thread_had(bounded, split):
+    loudest = ["thanks for the clear update on the museum", "stop spreading hoaxes about Ossery"]
+    assert list(bounded.detector.ballots([Item("", comments=loudest)]).votes) == [-1, 1]
+    clean, flips = np.array(bounded.verdicts(split.test)), 0
+    for comment, k in itertools.product(loudest, (1, 3, 8)):
+        planted = [item.with_added([comment] * k, "first") for item in split.test]
+        flipped = bounded.verdicts(planted) != clean
+        assert (bounded.certified_k(planted)[flipped] < k).all()
+        flips += flipped.sum()
+    assert flips > 20
+
+
+def test_the_base_of_bounded_is_post(bounded, corpus, split):
+    post = gullible.train(corpus, detector="post").model
+    assert (bounded.detector.post(split.test) == post(split.test)).all()
 
 
 def test_bounded_ignores_comments_that_tell_nothing(corpus, split):

@@ -12,6 +12,7 @@ from gullible.detectors.kernel.ridge import PENALTIES, LanczosRidge
 from gullible.detectors.protocol import Training
 from gullible.labelling.noise import choose_flips, flipped
 from gullible.stats import auc
+from gullible.text.folding import canonical, folded
 
 
 def regression(seed, noise=1.0):
@@ -50,7 +51,7 @@ def test_conjugate_gradients_agree_with_refitting(monkeypatch):
 
 
 def test_a_fitted_detector_scores_as_the_whole_kernel_does_intercept_included(split):
-    items = [replace(item, event=None) for item in split.train]
+    items = [folded(replace(item, event=None), canonical) for item in split.train]
     training, truth = Training(items), is_fake(items)
     detector, posed = Post.fit(training), system.system_of(Post.views_for(items), training)
     dual, held, _ = posed.solve(truth - truth.mean(), PENALTIES, posed.clusters)

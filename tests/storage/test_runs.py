@@ -137,7 +137,7 @@ def test_a_full_disk_damages_nothing(corpus, rnn_folder, tmp_path, monkeypatch):
         ),
         (
             "model.json",
-            lambda old: old.replace(b'"format_version": 1', b'"format_version": 2'),
+            lambda old: old.replace(b'"format_version": 2', b'"format_version": 3'),
             "Upgrade Gullible",
         ),
     ],
@@ -169,7 +169,9 @@ def test_the_default_detectors_of_format_version_1_still_score_and_certify(monke
     for name in ("post", "bounded"):  # the encoder's precision depends on the processor
         model = gullible.load(stored / name)
         assert model(expected["items"]) == pytest.approx(expected[name], abs=5e-3)
-    assert model.certified_k(expected["items"]).tolist() == expected["bounded certified"]
+    # It stored a certificate against added comments alone, which covers a little more.
+    one_sided = expected["bounded certified"]
+    assert (model.certified_k(expected["items"]).tolist(), one_sided) == ([5, 0, 6], [5, 0, 7])
 
 
 @pytest.mark.parametrize("name", ["p.csv", "p.jsonl.gz", "p.json"])

@@ -12,7 +12,7 @@ JOINED_COMMENTS = (
 
 
 def certified_k(lowest: np.ndarray, highest: np.ndarray, threshold: float) -> np.ndarray:
-    """Given bounds [items, 0..MOST_K] on the logit once exactly j comments are added."""
+    """Given bounds [items, 0..MOST_K] on the logit once j comments are added or removed."""
     line = logit(threshold)
     safe = np.where(lowest[:, :1] >= line, lowest > line + SLACK, highest < line - SLACK)
     return (np.logical_and.accumulate(safe, axis=1).sum(axis=1) - 1).clip(0)

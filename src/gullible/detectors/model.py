@@ -73,7 +73,7 @@ class Model:
         return self.rule.verdicts(self(batch), batch)
 
     def certified_k(self, items: Iterable[Any]) -> np.ndarray:
-        """For each item, how many added comments provably cannot change its verdict, even to unsure."""
+        """For each item, how many comments, added or removed, provably cannot change its verdict, even to unsure."""
         if not isinstance(self.detector, Certifying):
             raise GullibleError(f"{self.name} gives no certificate. `gullible harden` adds one.")
         given, rule = list(items), self.rule
@@ -85,8 +85,9 @@ class Model:
             with using_device(self.device):
                 found = np.minimum(found, self.detector.certified_k(batch, edge))
         # An account with too few posts is unsure, whatever its score, until it has enough.
-        missing = np.array([rule.least_posts - len(set(item.comments)) for item in batch], int)
-        found = np.where(missing > 0, np.minimum(missing - 1, MOST_K), found)
+        if rule.least_posts:
+            spare = np.array([len(set(item.comments)) - rule.least_posts for item in batch], int)
+            found = np.where(spare < 0, np.minimum(-spare - 1, MOST_K), np.minimum(spare, found))
         return found * np.array([not getattr(item, "joined", False) for item in given], int)
 
     @property

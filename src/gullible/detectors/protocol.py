@@ -99,7 +99,7 @@ class Differentiable(Protocol):
 @runtime_checkable
 class Certifying(Protocol):
     def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
-        """For each item, the most added comments that provably leave its verdict as it is."""
+        """For each item, the most comments, added or removed, that provably leave its verdict as it is."""
 
 
 @runtime_checkable

@@ -15,7 +15,7 @@ from gullible.storage.files import DRAFT, is_draft, remove, to_json, write_bytes
 from gullible.storage.fingerprints import file_fingerprint, fingerprint
 from gullible.storage.outputs import taken
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it only adds to version 1, which opens as it is
 MANIFEST = "model.json"
 _WEIGHTS = re.compile(r"weights-([0-9a-f]{16})\.safetensors")
 

@@ -38,14 +38,6 @@ class Grams:
 
     def counts(self, texts: Sequence[str]) -> sparse.csr_array:
         """[texts, 2**_BITS]."""
-        parts = [self._count(part) for part in _by_size(texts)]
-        return (
-            sparse.vstack(parts, format="csr")
-            if parts
-            else sparse.csr_array((0, 2**_BITS), dtype=np.float32)
-        )
-
-    def _count(self, texts: Sequence[str]) -> sparse.csr_array:
         flat, sizes = self._symbols(texts)
         owner = np.repeat(np.arange(len(texts)), sizes)
         keys, rolling = [], np.ones(len(flat) + 1, np.uint32)
@@ -64,11 +56,12 @@ class Grams:
 
 def _by_size(texts: Sequence[str]) -> Iterator[Sequence[str]]:
     start = size = 0
-    for index, text in enumerate(texts, 1):
-        size += len(text)
-        if size > _CHARACTERS_AT_ONCE or index == len(texts):
+    for index, text in enumerate(texts):
+        if size > _CHARACTERS_AT_ONCE:
             yield texts[start:index]
             start, size = index, 0
+        size += len(text)
+    yield texts[start:]
 
 
 class Tfidf:
@@ -81,8 +74,9 @@ class Tfidf:
     def fit(
         cls, grams: Grams, texts: Sequence[str], min_df: int = 2
     ) -> tuple["Tfidf", sparse.csr_array]:
-        counts = grams.counts(texts)
-        frequency = np.bincount(counts.indices, minlength=1)
+        parts, frequency = list(map(grams.counts, _by_size(texts))), np.zeros(2**_BITS, int)
+        for counts in parts:
+            np.add.at(frequency, counts.indices, 1)
         buckets = np.flatnonzero(frequency >= min_df).astype(np.int32)
         buckets = buckets if len(buckets) else np.zeros(1, np.int32)
         fitted = cls(
@@ -90,7 +84,9 @@ class Tfidf:
             buckets,
             (np.log((1 + len(texts)) / (1 + frequency[buckets])) + 1).astype(np.float32),
         )
-        return fitted, fitted._weigh(counts)
+        for number, counts in enumerate(parts):  # in place, so that two copies are never whole
+            parts[number] = fitted._weigh(counts)
+        return fitted, sparse.vstack(parts, format="csr")
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -113,7 +109,8 @@ class Tfidf:
         return matrix
 
     def transform(self, texts: Sequence[str]) -> sparse.csr_array:
-        return self._weigh(self.grams.counts(texts))
+        parts = [self._weigh(self.grams.counts(part)) for part in _by_size(texts)]
+        return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
     def state(self) -> State:
         return State("tfidf", vars(self.grams), {"buckets": self.buckets, "idf": self.idf})

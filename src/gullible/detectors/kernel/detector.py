@@ -5,7 +5,8 @@ The other is for a new event: smoother, and calibrated with each event left out 
 An item's distance from the training items blends them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from gullible.detectors.kernel.system import system_of
 from gullible.detectors.kernel.views import NgramView, VectorView, View, view_from_state
 from gullible.detectors.protocol import Training
 from gullible.storage.folders import State
+from gullible.text.folding import canonical, fold, folded
 
 _LEAST_EVENTS = 3
 _FAR_SMOOTHING = 10
@@ -39,12 +41,16 @@ class KernelDetector:
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        items = [*training.items, *training.planted]
+        blank = cls([], {"canonical": True})
+        own, planted = (
+            [blank.as_read(item) for item in part] for part in (training.items, training.planted)
+        )
+        training, items = replace(training, items=own, planted=planted), [*own, *planted]
         system, truth = system_of(cls.views_for(items), training), is_fake(items)
         targets = truth - truth.mean()
         heads = [system.solve(targets, PENALTIES, system.clusters)]
         penalty = heads[0].penalty
-        config: dict[str, Any] = {"penalty": penalty}
+        config = blank.config | {"penalty": penalty}
 
         names, events = np.unique([item.event or "" for item in items], return_inverse=True)
         meaning = next((d for d in system.designs if isinstance(d, VectorDesign)), None)
@@ -65,11 +71,19 @@ class KernelDetector:
         fitted.out_of_fold = lines[0][0] * heads[0].held + lines[0][1]
         return fitted
 
+    @property
+    def form(self) -> Callable[[str], str]:
+        """How it folds text. Models of format version 1 were trained on cased text."""
+        return canonical if self.config.get("canonical") else fold
+
+    def as_read(self, item: Item) -> Item:
+        return folded(item if "account" in self.kinds else item.with_comments(()), self.form)
+
     def logits(self, items: Sequence[Item]) -> np.ndarray:
         return np.concatenate([np.zeros(0), *map(self._logits, batches(items, 512))])
 
     def _logits(self, items: Sequence[Item]) -> np.ndarray:
-        items = [item.normalised() for item in items]
+        items = [self.as_read(item) for item in items]
         nearness = {v: v.similarities(items) for v in self.views if isinstance(v, VectorView)}
         scores = [
             view.scores(nearness[view]) if isinstance(view, VectorView) else view.scores(items)
