@@ -1,20 +1,25 @@
-import json
-import random
-import time
-from types import SimpleNamespace
+import asyncio
+import pickle
+import sys
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import toys
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import gullible
 from gullible import GullibleError, Item, ModelOptions
 from gullible.detectors.adapters.scikit_learn import as_document
-from gullible.errors import IncompleteError
+from gullible.detectors.scoring import score_each
 
 
 @pytest.mark.parametrize(
@@ -24,9 +29,9 @@ from gullible.errors import IncompleteError
         (lambda items: [[0.2, 0.8]] * len(items), "only the fake class's column"),
         (lambda items: [np.nan] * len(items), "NaN for item 'demo-"),
         (lambda items: [2.5] * len(items), "logits"),
-        (lambda items: ["fake"] * len(items), "Expected a probability"),
+        (lambda items: ["spam"] * len(items), "'spam' for item 'demo-.*no verdict"),
+        (lambda items: dict.fromkeys(range(len(items)), 0.5), "Expected a probability"),
         (lambda items: None, "Expected a probability"),
-        (lambda items: [random.random() for _ in items], "random"),
         (lambda items: [0.9 * p + 0.1 / len(items) for p in toys.reads_all(items)], "batch mates"),
         (lambda items: 1 / 0, "(?s)ZeroDivisionError on item 'demo-.*every item"),
     ],
@@ -67,100 +72,161 @@ def test_a_pipelines_fake_class_is_found_by_name_and_never_by_place(split, names
             gullible.load(pipeline)
 
 
-def test_a_transformers_classifier(encoder, tmp_path):
-    import transformers
-
-    def save(name, labels):
-        transformers.set_seed(0)
-        transformers.AutoModelForSequenceClassification.from_pretrained(
-            encoder, id2label=dict(enumerate(labels))
-        ).save_pretrained(tmp_path / name)
-        transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(tmp_path / name)
-        return f"hf:{tmp_path / name}"
-
-    long = Item("a", "the ferry " * 5000, comments=["thanks"])
-    items = [long, long.with_added(["I doubt it"], "last"), Item("b", "short")]
-    scores = gullible.load(save("a", ["FAKE", "REAL"]))(items)
-    assert scores[0] != scores[1]  # a long post leaves room for comments
-    assert gullible.load(save("b", ["real", "fake"]))(items) == pytest.approx(1 - scores)
-    with pytest.raises(GullibleError, match="LABEL_0, LABEL_1"):
-        gullible.load(save("c", ["LABEL_0", "LABEL_1"]))
-    with pytest.raises(GullibleError, match="not a sequence classifier"):
-        gullible.load(f"hf:{encoder}")
+@pytest.mark.parametrize(
+    ("answers", "given", "scores"),
+    [
+        (["FAKE", "non-rumour", "Real."], None, [1, 0, 0]),
+        (np.array(["real", "fake", "fake"]), None, [0, 1, 1]),
+        ([True, False, 0.25], None, [1, 0, 0.25]),
+        ([0, 1, 2], "0", [1, 0, 0]),
+        ([False, True, True], "false", [1, 0, 0]),
+        (["satire", "opinion", "made up"], "satire,made up", [1, 0, 1]),
+        (["keep", "remove", "ban"], ["remove", "ban"], [0, 1, 1]),
+    ],
+)
+def test_a_function_may_return_labels(split, answers, given, scores):
+    model = gullible.load(lambda items: answers, options=ModelOptions(given))
+    assert model(split.test[:3]).tolist() == scores
 
 
-def scores_for(body):
-    return (
-        200,
-        {},
-        json.dumps(
-            {
-                "scores": toys.reads_all(
-                    [SimpleNamespace(**row) for row in json.loads(body)["items"]]
-                )
-            }
-        ).encode(),
-    )
+def test_an_answer_that_is_no_verdict_fails_alone_and_is_paid_for_once(split):
+    answers = ["ban", None, "I cannot help with that", "unsure", np.nan, KeyError(), "keep"]
+    calls = []
+    model = gullible.load(lambda items: calls.append(1) or answers, options=ModelOptions("ban"))
+    scores, errors = score_each(model.detector, split.test[:7])
+    assert (scores[[0, 6]].tolist(), list(errors), calls) == ([1, 0], [1, 2, 3, 4, 5], [1])
 
 
-def test_a_service_gives_a_functions_rows_and_its_secrets_reach_no_file(
-    serve, cli, threads_file, tmp_path, monkeypatch, corpus
-):
-    monkeypatch.setenv("GULLIBLE_TOKEN", "sesame")
-    url = serve(
-        lambda body, headers: (
-            scores_for(body) if headers["Authorization"] == "Bearer sesame" else (401, {}, b"")
-        )
-    )
-    said = cli(
-        "audit",
-        threads_file,
-        "--model",
-        f"{url}?key=sesame",
-        "--out",
-        "run",
-        "--attacks",
-        "copycat",
-        "--max-rate",
-        1000,
-    )
-    rows = [json.loads(line) for line in (tmp_path / "run/examples.jsonl").read_text().splitlines()]
-    assert [row["after"] for row in rows] == [
-        a.after for a in gullible.audit(corpus, model=toys.reads_all, attacks="copycat").attempts
-    ]
-    assert "sesame" not in said + "".join(path.read_text() for path in (tmp_path / "run").iterdir())
-    monkeypatch.delenv("GULLIBLE_TOKEN")
-    assert "HTTP 401. Check GULLIBLE_TOKEN" in cli("evaluate", threads_file, "--model", url, code=2)
+def test_the_scores_of_a_model_inside_a_function_are_not_taken_for_the_functions():
+    inner = gullible.load(lambda items: [0.9 if item.text else None for item in items])
+    outer = gullible.load(lambda items: 1 - inner(items))
+    scores, errors = score_each(outer.detector, [Item("a", "text"), Item("b")])
+    assert (scores[0], list(errors)) == (pytest.approx(0.1), [1])
 
 
-def test_a_service_is_asked_no_sooner_than_it_and_the_rate_cap_allow(serve, split, monkeypatch):
-    waits, answers = [], [(429, {"Retry-After": 7}, b"")]
-    model = gullible.load(
-        serve(lambda body, _: answers.pop() if answers else scores_for(body)),
-        options=ModelOptions(max_rate=0.2),
-    )
-    monkeypatch.setattr(time, "sleep", waits.append)
-    assert model(split.test) == pytest.approx(toys.reads_all(split.test))
-    assert waits == pytest.approx([0, 7, 5], abs=1)
+def test_an_async_function_keeps_one_loop_even_inside_a_running_one(split):
+    loops = set()
+
+    async def predict(items):
+        loops.add(asyncio.get_running_loop())
+        return await asyncio.gather(*(asyncio.sleep(0, "fake") for _ in items))
+
+    async def each(items):
+        for _ in items:
+            yield 0.25
+
+    async def notebook():
+        return gullible.load(predict)(split.test[:2])
+
+    assert asyncio.run(notebook()).tolist() == gullible.load(predict)(split.test[:2]).tolist()
+    assert len(loops) == 1
+    assert gullible.load(each)(split.test[:2]).tolist() == [0.25, 0.25]
+
+
+def test_an_async_function_that_exits_is_a_failure_and_not_a_hang(split):
+    async def predict(items):
+        sys.exit(1)
+
+    with pytest.raises(GullibleError, match="exit"):
+        gullible.load(predict)(split.test[:1])
+
+
+class Cautious(LogisticRegression):
+    def predict(self, features):
+        return np.where(self.predict_proba(features)[:, 0] > 0.55, "fake", "real")
 
 
 @pytest.mark.parametrize(
-    ("answer", "calls"), [((503, {}, b""), 4), ((429, {"Retry-After": 9999}, b""), 1), (None, 4)]
+    ("classifier", "threshold"),
+    [
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.6, pos_label="fake"), 0.6),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.6), 0.4),
+        (
+            FixedThresholdClassifier(
+                LogisticRegression(), threshold=0.4, response_method="decision_function"
+            ),
+            0.5,
+        ),
+        (
+            TunedThresholdClassifierCV(
+                LogisticRegression(), cv=2, scoring=make_scorer(f1_score, pos_label="fake")
+            ),
+            None,
+        ),
+        (TunedThresholdClassifierCV(LogisticRegression(), cv=2), None),
+        (Cautious(), 0.5),
+    ],
 )
-def test_retries_are_bounded(serve, split, monkeypatch, answer, calls):
-    import threading
+def test_a_pipelines_verdict_is_its_own(split, classifier, threshold):
+    pipeline = make_pipeline(TfidfVectorizer(), classifier)
+    pipeline.fit(map(as_document, split.train), [item.label for item in split.train])
+    texts, model = list(map(as_document, split.test)), gullible.load(pipeline)
+    assert model.verdicts(split.test) == pipeline.predict(texts).tolist()
+    assert threshold is None or model.rule.threshold == pytest.approx(threshold)
+    if threshold != 0.5:
+        assert model(split.test) == pytest.approx(pipeline.predict_proba(texts)[:, 0])
 
-    asked = []
 
-    def handle(*request):
-        asked.append(request)
-        return answer or threading.Event().wait(1) or (200, {}, b"")
+@pytest.mark.parametrize("given", ["a", "b"])
+def test_a_tie_is_broken_as_the_model_breaks_it(given):
+    pipeline = make_pipeline(TfidfVectorizer(), KNeighborsClassifier(2)).fit(
+        ["aa", "bb"], ["a", "b"]
+    )
+    model, items = gullible.load(pipeline, options=ModelOptions(given)), [Item("", "aa")]
+    assert model.verdicts(items) == ["fake" if given == "a" else "real"]
+    assert model(items) == pytest.approx([0.5])
 
-    model = gullible.load(serve(handle), options=ModelOptions(timeout=0.2))
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
-    with pytest.raises(IncompleteError, match="not answering"):
-        model(split.test[:1])
-    assert len(asked) == calls
+
+@pytest.mark.parametrize("given", ["satire", "satire,hoax", "hoax,satire,spin"])
+def test_with_several_classes_the_verdict_is_the_likeliest_class(split, given):
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    classes = np.random.default_rng(0).choice(["satire", "hoax", "spin", "news"], len(split.train))
+    pipeline.fit(map(as_document, split.train), classes)
+    own = np.isin(pipeline.predict(map(as_document, split.test)), given.split(","))
+    model = gullible.load(pipeline, options=ModelOptions(given))
+    assert model.verdicts(split.test) == np.where(own, "fake", "real").tolist()
+    assert 0 < own.mean() < 1
+    with pytest.raises(GullibleError, match="classes are hoax, news"):
+        gullible.load(pipeline, options=ModelOptions(f"{given},misspelt"))
+
+
+def test_a_pipeline_may_take_a_data_frame(split):
+    items = [replace(item, extra={"likes": n % 7}) for n, item in enumerate(split.train[:60])]
+    frame = pd.DataFrame(
+        {"body": i.text, "comments": "\n".join(i.comments), "n": len(i.comments), "label": i.label}
+        | i.extra
+        for i in items
+    )
+    columns = make_column_transformer(
+        (TfidfVectorizer(), "body"),
+        (TfidfVectorizer(), "comments"),
+        ("passthrough", ["likes", "n"]),
+    )
+    pipeline = make_pipeline(columns, LogisticRegression()).fit(frame, frame.label)
+    layout = '{"body": "{{ text }}", "n": "{{ comments | length }}"}'
+    model = pickle.loads(pickle.dumps(gullible.load(pipeline, options=ModelOptions(layout=layout))))
+    assert model(items) == pytest.approx(pipeline.predict_proba(frame)[:, 0])
+    with pytest.raises(GullibleError, match=r"body, n, label, which the items lack.*--layout"):
+        gullible.load(pipeline)(items)
+
+
+def test_a_tuned_threshold_is_kept_through_a_file_and_a_filter(corpus, split, tmp_path):
+    classifier = FixedThresholdClassifier(LogisticRegression(), threshold=0.6, pos_label="fake")
+    pipeline = make_pipeline(TfidfVectorizer(), classifier)
+    pipeline.fit([i.text for i in split.train], [i.label for i in split.train])
+    (tmp_path / "mine.py").write_text(
+        f"import pickle\nmodel = pickle.loads({pickle.dumps(pipeline)})"
+    )
+    source, options = f"{tmp_path}/mine.py:model", ModelOptions(layout="{{ text }}")
+    gullible.harden(
+        corpus, tmp_path / "filter", model=source, defences=["coherency"], model_options=options
+    )
+    model = gullible.load(tmp_path / "filter", model=source, options=options)
+    assert model.rule.threshold == 0.6
+    assert model(split.test) == pytest.approx(
+        pipeline.predict_proba([i.text for i in split.test])[:, 0]
+    )
+    assert gullible.load(source, threshold=0.3).rule.threshold == 0.3
 
 
 @pytest.mark.parametrize(

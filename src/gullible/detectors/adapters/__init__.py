@@ -1,1 +1,1 @@
-"""A user's own model behind the detector contract: a function, a pipeline, a transformer or a service."""
+"""A user's own model behind the detector contract: a function, a pipeline, a transformer, a service or a chat model."""

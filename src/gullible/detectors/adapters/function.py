@@ -1,60 +1,57 @@
 """A user's own model behind the detector contract. Its output is checked on every call."""
 
+import inspect
 import sys
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from gullible.corpus.item import Item
+from gullible.detectors.adapters.classes import Labels
+from gullible.detectors.adapters.event_loop import wait_for
 from gullible.detectors.adapters.imports import LocalImports
+from gullible.detectors.adapters.outputs import checked
 from gullible.detectors.adapters.scikit_learn import Pipeline
+from gullible.detectors.adapters.templates import LayoutSource
 from gullible.detectors.protocol import Detector, Differentiable, layers
-from gullible.errors import GullibleError, ItemError, ModelError
+from gullible.detectors.scoring import FailedAnswers
+from gullible.errors import GullibleError, ItemError
 from gullible.storage.fingerprints import fingerprint
 
-_EXPECTED = "a probability between 0 and 1, P(fake), for each item"
+Predict = Callable[[list[Item]], Any]
 
 
-def checked(output: Any, items: Sequence[Item]) -> np.ndarray:
-    try:
-        values = output.detach().cpu().double() if hasattr(output, "detach") else output
-        scores = np.asarray(values if hasattr(values, "shape") else list(values))
-        if scores.dtype.kind not in "fiub":
-            raise TypeError
-    except (TypeError, ValueError):
-        raise ModelError(f"The model returned {repr(output)[:60]}. Expected {_EXPECTED}.") from None
-    if scores.shape not in ((len(items),), (len(items), 1)):
-        hint = " Return only the fake class's column." if scores.ndim == 2 else ""
-        raise ModelError(
-            f"The model returned shape {scores.shape} for {len(items)} items. Expected {_EXPECTED}.{hint}"
-        )
-    scores = scores.reshape(-1).astype(float)
-    if len(wrong := np.flatnonzero(~((scores > -1e-6) & (scores < 1 + 1e-6)))):
-        value = scores[wrong[0]]
-        said = f"for item {items[wrong[0]].id!r}. Expected {_EXPECTED}."
-        if np.isnan(value):  # as a mean over no words is: one item's trouble
-            raise ItemError(f"The model returned NaN {said}")
-        raise ModelError(
-            f"The model returned {value:.4g} {said} If these are logits, apply a sigmoid."
-        )
-    return scores.clip(0, 1)
+def _finished(output: Any) -> Any:
+    """The values of a generator, a coroutine or an async generator, whose code has yet to run."""
+
+    async def collected() -> list[Any]:
+        return [value async for value in output]
+
+    if isinstance(output, AsyncIterator):
+        return wait_for(collected())
+    if inspect.isawaitable(output):
+        output = wait_for(output)
+    return list(output) if isinstance(output, Iterator) else output
 
 
 class Function:
     """`predict(items)`. It gets copies, so nothing that it does to them reaches a result."""
 
-    def __init__(self, predict: Callable[[list[Item]], Any]) -> None:
-        self.predict = predict
+    copies_items = True
+
+    def __init__(self, predict: Predict, fake_label: str | None = None) -> None:
+        self.predict, self.labels = predict, Labels.of(fake_label)
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
         if not items:
             return np.zeros(0)
         try:
-            output = self.predict([item.as_input() for item in items])
-            output = list(output) if isinstance(output, types.GeneratorType | map) else output
+            output = _finished(self.predict([item.as_input() for item in items]))
+        except FailedAnswers as error:  # a model inside the user's function: not this one's scores
+            raise ItemError(str(error)) from error
         except GullibleError:
             raise
         except (Exception, SystemExit) as error:
@@ -64,26 +61,32 @@ class Function:
             raise ItemError(
                 f"The model raised {type(error).__name__} on {which}: {error}"
             ) from error
-        return checked(output, items)
+        return checked(output, items, self.labels)
 
 
 class SourceFunction:
     """`file.py:function`. It travels to a worker as its source, so workers need no shared disk."""
 
     def __init__(
-        self, path: Path, name: str, fake_label: str | None, source: bytes | None = None
+        self,
+        path: Path,
+        name: str,
+        fake_label: str | None,
+        layout: LayoutSource | None,
+        source: bytes | None = None,
     ) -> None:
         try:
             self._origin = (
                 path.absolute(),
                 name,
                 fake_label,
+                layout,
                 path.read_bytes() if source is None else source,
             )
         except OSError as error:
             raise GullibleError(f"{path} cannot be read: {error.strerror}.") from error
         path, *_, source = self._origin
-        self.fingerprint = fingerprint(source.hex(), name, fake_label)
+        self.fingerprint = fingerprint(source.hex(), name, fake_label, layout)
         module = types.ModuleType(f"gullible_model_{self.fingerprint}")
         module.__file__, sys.modules[module.__name__] = str(path), module
         self.imports = LocalImports(path.parent)
@@ -96,20 +99,23 @@ class SourceFunction:
             ) from error
         if not hasattr(module, name):
             raise GullibleError(f"{path} has no function called {name!r}.")
-        self.function = as_function(getattr(module, name), fake_label)
+        self.function = as_function(getattr(module, name), fake_label, layout)
 
     def __call__(self, items: list[Item]) -> Any:
         with self.imports.active():
-            output = self.function(items)
-            return list(output) if isinstance(output, Iterator) else output
+            return _finished(self.function(items))
 
-    def __reduce__(self) -> tuple[type["SourceFunction"], tuple[Path, str, str | None, bytes]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return SourceFunction, self._origin
 
 
-def as_function(model: Any, fake_label: str | None) -> Callable[[list[Item]], Any]:
+def as_function(model: Any, fake_label: str | None, layout: LayoutSource | None) -> Predict:
     if hasattr(model, "predict_proba"):
-        return Pipeline(model, fake_label)
+        return Pipeline(model, fake_label, layout)
+    if any(kind.__module__ == "transformers.pipelines.base" for kind in type(model).__mro__):
+        from gullible.detectors.adapters.huggingface import Classifier
+
+        return Classifier.of_pipeline(model, fake_label, layout)
     if hasattr(model, "decision_function"):
         raise GullibleError(
             "The scikit-learn model has no predict_proba. Wrap it in CalibratedClassifierCV, "
@@ -119,11 +125,21 @@ def as_function(model: Any, fake_label: str | None) -> Callable[[list[Item]], An
         raise GullibleError(
             f"A model is a function of a list of items, not {type(model).__name__}."
         )
+    if layout is not None:
+        raise GullibleError("--layout is for hf: and scikit-learn models. A function gets items.")
     return model
+
+
+def own_threshold(predict: Predict) -> float:
+    """The score from which the model itself says fake."""
+    model = predict.function if isinstance(predict, SourceFunction) else predict
+    return model.threshold if isinstance(model, Pipeline) else 0.5
 
 
 def differentiable(detector: Detector) -> Differentiable | None:
     """The model inside any defences, if it gives gradients."""
     inner = layers(detector)[-1]
     model = inner.predict if isinstance(inner, Function) else inner
-    return model if isinstance(model, Differentiable) else None
+    model = model.function if isinstance(model, SourceFunction) else model
+    gives = isinstance(model, Differentiable) and getattr(model, "gives_gradients", True)
+    return cast(Differentiable, model) if gives else None

@@ -1,85 +1,132 @@
-"""`hf:NAME`: a transformers sequence classifier as a detector."""
+"""`hf:NAME`, or a pipeline object: a transformers sequence classifier as a detector."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 
-from gullible.batches import batches
 from gullible.corpus.item import Item, Position
-from gullible.corpus.rows.classes import fake_index
-from gullible.errors import GullibleError
+from gullible.detectors.adapters.classes import agreeing, fake_classes
+from gullible.detectors.adapters.forward import Forward, Inputs
+from gullible.detectors.adapters.scikit_learn import as_document
+from gullible.detectors.adapters.templates import LayoutSource, read_layout
+from gullible.errors import GullibleError, ModelError
 from gullible.storage.fingerprints import fingerprint, folder_fingerprint
-from gullible.text.pretrained import locate, open_pretrained, require_same_files
+from gullible.text.pretrained import locate, longest_input, open_pretrained, require_same_files
 
-_BATCH = 16
+_MOST_UNSTATED = 8192  # tokens, for a model that states no limit: attention's memory is quadratic
+_MARK = "\ue000"  # a private-use character, to find where a layout puts a comment
 
 
 class Classifier:
-    """Reads the post and its comments as a text pair, cutting the longer of the two to fit.
+    """It reads an item as transformers' own pipeline would, with `truncation=True`."""
 
-    So each keeps half of the input at least, and a long post cannot push every comment out.
-    """
-
-    def __init__(self, name: str, fake_label: str | None, files: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        fake_label: str | None,
+        layout: LayoutSource | None = None,
+        files: str | None = None,
+    ) -> None:
         if files:
             require_same_files(name, files)
-        self._origin, folder = (name, fake_label), locate(name)
-        self._folder, self._opened = folder, folder_fingerprint(folder)
-        self.tokenizer = open_pretrained("AutoTokenizer", folder)
-        self.model = open_pretrained(
-            "AutoModelForSequenceClassification", folder, use_safetensors=True, dtype="float32"
-        )
-        config = self.model.config
-        if not any("SequenceClassification" in name for name in config.architectures or []):
+        folder = locate(name)
+        self._origin: tuple[Path, str, str, str | None, LayoutSource | None] | None
+        self._origin = (folder, folder_fingerprint(folder), name, fake_label, layout)
+        config = open_pretrained("AutoConfig", folder)
+        if not any("SequenceClassification" in kind for kind in config.architectures or []):
             raise GullibleError(
                 f"{name} is not a sequence classifier: it has no trained head to score with."
             )
-        self.column = fake_index([config.id2label[n] for n in range(config.num_labels)], fake_label)
-        self.longest = min(
-            self.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512), 512
+        model = open_pretrained(
+            "AutoModelForSequenceClassification", folder, use_safetensors=True, dtype="float32"
         )
-        self.fingerprint = fingerprint(self._opened, self.column)
+        self._adopt(model, open_pretrained("AutoTokenizer", folder), fake_label, layout)
+        self.fingerprint = fingerprint(self._origin[1], self.fake.tolist(), layout)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        if folder_fingerprint(self._folder) != self._opened:
-            raise GullibleError(f"{self._folder} has changed since the model was opened.")
-        return Classifier, (*self._origin, folder_fingerprint(self._folder, portable=True))
+    @classmethod
+    def of_pipeline(
+        cls, pipeline: Any, fake_label: str | None, layout: LayoutSource | None
+    ) -> Self:
+        if type(pipeline).__name__ != "TextClassificationPipeline":
+            raise GullibleError(
+                f"A {type(pipeline).__name__} is not a text-classification pipeline. Wrap it in a "
+                "function that gives P(fake), or a label, for each item."
+            )
+        self = cls.__new__(cls)
+        self._origin = None
+        self._adopt(pipeline.model, pipeline.tokenizer, fake_label, layout)
+        self.longest = pipeline._preprocess_params.get("max_length") or self.longest
+        if applied := pipeline._postprocess_params.get("function_to_apply"):
+            self.activation = applied.value
+        return self
+
+    def _adopt(
+        self, model: Any, tokenizer: Any, fake_label: str | None, layout: LayoutSource | None
+    ) -> None:
+        self.model, self.tokenizer, config = model, tokenizer, model.config
+        self.fake = fake_classes([config.id2label[n] for n in range(config.num_labels)], fake_label)
+        independent = config.num_labels == 1 or config.problem_type == "multi_label_classification"
+        self.activation = "sigmoid" if independent else "softmax"
+        if config.problem_type == "regression":
+            self.activation = "none"
+        self.longest = longest_input(model, tokenizer)
+        templates = None if layout is None else read_layout(layout)
+        if isinstance(templates, dict) or len(templates or ()) > 2:
+            raise GullibleError("For a transformer, --layout is one template, or a list of two.")
+        self.templates = templates
+        specials = tokenizer.num_special_tokens_to_add
+        self._separates_pairs = specials(pair=True) > specials(pair=False)
+        self.gives_gradients = tokenizer.is_fast  # others cannot say which token a word became
+        self.forward = Forward(model, tokenizer)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if self._origin is None:
+            return super().__reduce_ex__(protocol)
+        folder, opened, *arguments = self._origin
+        if folder_fingerprint(folder) != opened:
+            raise GullibleError(f"{folder} has changed since the model was opened.")
+        return Classifier, (*arguments, folder_fingerprint(folder, portable=True))
 
     def _texts(self, item: Item) -> list[str]:
-        parts = (item.content, "\n".join(item.comments))
-        return [part[: 40 * self.longest] for part in parts if part] or [""]
+        if self.templates:
+            return [template.text(item) for template in self.templates]
+        if not self._separates_pairs:
+            return [as_document(item)]
+        return [part for part in (item.content, "\n".join(item.comments)) if part] or [""]
 
-    def encode(self, item: Item) -> Any:
-        return self.tokenizer(
-            *self._texts(item), truncation="longest_first", max_length=self.longest
-        )
-
-    def _batches(self, inputs: Sequence[Any]) -> Iterator[tuple[np.ndarray, Any]]:
-        """Rows of like length, and their padded tensors."""
-        order = np.argsort([len(one["input_ids"]) for one in inputs], kind="stable")
-        size = _BATCH if self.tokenizer.pad_token else 1
-        for rows in batches(order, size):
-            batch = self.tokenizer.pad(
-                [inputs[row] for row in rows], padding=size > 1, return_tensors="pt"
+    def encode(self, item: Item) -> Inputs:
+        cut = self.longest or _MOST_UNSTATED + 1
+        inputs = self.tokenizer(*self._texts(item), truncation=True, max_length=cut)
+        if not self.longest and len(inputs["input_ids"]) == cut:
+            raise ValueError(
+                f"it is longer than {_MOST_UNSTATED:,} tokens, and the model states no limit. "
+                "Set model_max_length in its tokenizer_config.json."
             )
-            yield rows, batch.to(self.model.device)
+        return inputs
 
-    def _fake_logits(self, batch: Any) -> torch.Tensor:
-        logits = self.model(**batch).logits.cpu().double()
-        own = logits[:, self.column]
-        if logits.shape[1] == 1 or self.model.config.problem_type == "multi_label_classification":
-            return own
-        others = [n for n in range(logits.shape[1]) if n != self.column]
-        return own - logits[:, others].logsumexp(dim=1)
+    def _margins(self, logits: torch.Tensor) -> torch.Tensor:
+        """The top fake class's logit; less the top other's, where classes compete."""
+        fake = torch.from_numpy(self.fake)
+        top = logits[:, fake].amax(dim=1)
+        return top - logits[:, ~fake].amax(dim=1) if self.activation == "softmax" else top
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
-        scores = np.zeros(len(items))
-        for rows, batch in self._batches([self.encode(item) for item in items]):
-            with torch.inference_mode():
-                scores[rows] = self._fake_logits(batch).sigmoid().numpy()
-        return scores
+        logits = self.forward.logits([self.encode(item) for item in items])
+        margins = self._margins(logits)
+        if self.activation == "none":
+            if len(wild := margins[(margins - 0.5).abs() > 1.5]):
+                raise ModelError(
+                    f"The model's regression head gave {wild[0]:.3g}, so it is not on a scale from "
+                    "0 (real) to 1 (fake). Wrap it in a function that gives P(fake)."
+                )
+            return margins.clip(0, 1).numpy()
+        scores = margins.sigmoid().numpy()
+        if self.activation == "sigmoid":
+            return scores
+        return agreeing(scores, self.fake[logits.argmax(dim=1).numpy()], 0.5)
 
     def word_embeddings(self) -> tuple[list[str], np.ndarray]:
         numbers = sorted(
@@ -93,45 +140,23 @@ class Classifier:
             if word and ids == [number]
         }
         weights = self.model.get_input_embeddings().weight.detach()
-        return list(whole), weights[list(whole.values())].cpu().numpy()
+        return list(whole), weights[list(whole.values())].float().cpu().numpy()
 
     def word_gradients(
         self, items: Sequence[Item], comments: Sequence[Sequence[str]], position: Position
     ) -> list[np.ndarray]:
-        attacked = [
-            item.with_added([" ".join(words)], position)
-            for item, words in zip(items, comments, strict=True)
-        ]
-        inputs = [self.encode(item) for item in attacked]
-        by_token = self._token_gradients(inputs)
+        pairs = list(zip(items, comments, strict=True))
+        inputs = [self.encode(item.with_added([" ".join(w)], position)) for item, w in pairs]
+        by_token = self.forward.token_gradients(inputs, self._margins)
         found = []
-        for row, (item, words) in enumerate(zip(attacked, comments, strict=True)):
-            skipped = item.comments[:-1] if position == "last" else ()
-            starts = np.cumsum([sum(len(c) + 1 for c in skipped), *(len(w) + 1 for w in words)])
-            side = len(self._texts(item)) - 1
-            found.append(np.zeros((len(words), by_token[row].shape[1]), np.float32))
-            for place, start in enumerate(starts[:-1].tolist()):
-                if (token := inputs[row].char_to_token(0, start, side)) is not None:
-                    found[row][place] = by_token[row][token]
-        return found
-
-    def _token_gradients(self, inputs: Sequence[Any]) -> dict[int, np.ndarray]:
-        """By row, [tokens, width]: of the fake logit, by each token's input embedding."""
-        embedded, found = list[torch.Tensor](), {}
-
-        def watch(module: Any, arguments: Any, output: torch.Tensor) -> torch.Tensor:
-            embedded.append(output.detach().requires_grad_())
-            return embedded[-1]
-
-        with self.model.get_input_embeddings().register_forward_hook(watch), torch.enable_grad():
-            for rows, batch in self._batches(inputs):
-                embedded.clear()
-                logits = self._fake_logits(batch)
-                gradients = torch.autograd.grad(logits.sum(), embedded[0])[0].cpu().numpy()
-                for row, own in zip(rows.tolist(), gradients, strict=True):
-                    size, left = (
-                        len(inputs[row]["input_ids"]),
-                        self.tokenizer.padding_side == "left",
-                    )
-                    found[row] = own[-size:] if left else own[:size]
+        for (item, words), encoded, gradients in zip(pairs, inputs, by_token, strict=True):
+            found.append(np.zeros((len(words), gradients.shape[1]), np.float32))
+            marked = self._texts(item.with_added([_MARK + " ".join(words)], position))
+            for side, text in enumerate(marked):
+                if (start := text.find(_MARK)) < 0:
+                    continue
+                for place, word in enumerate(words):
+                    if (token := encoded.char_to_token(0, start, side)) is not None:
+                        found[-1][place] += gradients[token]
+                    start += len(word) + 1
         return found

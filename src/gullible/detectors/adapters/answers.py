@@ -1,0 +1,99 @@
+"""Reading a verdict out of a chat model's answer: from its words, and its log probabilities."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gullible.corpus.rows.classes import label_key
+from gullible.detectors.adapters.classes import Labels
+
+_THINKING = re.compile(r"(?s)\A.*</think>|<think>.*")
+_CLAUSE = re.compile(r"(?i)(.*?)(\Z|[.,;:!?\n(){}<>=—–。，：]|\s-\s|\b(?:because|since)\b)")  # noqa: RUF001
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")  # noqa: RUF001
+_FLAG = re.compile(r"""(?i)[*"'\s]*[:=?][*"'\s]*(?:(true|yes)|false|no)\b""")
+_FILLERS = set("a an likely most probably definitely clearly".split())
+_NEGATIONS = {"not", "isnt"}
+_NOUNS = {"news", "post", "story"}
+_COPULAS = set("is its be as looks seems appears say".split())
+_DOUBTS = set("whether if or cannot cant unable unsure unclear may might could not dont".split())
+_LONGEST_LABEL = 3  # in words
+
+
+@dataclass(frozen=True)
+class _Mention:
+    """A clause that ends in a label."""
+
+    score: float
+    start: int  # of the label, in the answer
+    bare: bool  # the label is all that the clause says
+    negated: bool
+
+
+def _mentions(answer: str, labels: Labels) -> Iterator[_Mention]:
+    for clause in _CLAUSE.finditer(answer):
+        found = list(_WORD.finditer(answer, *clause.span(1)))
+        words = [label_key(word[0]) for word in found]
+        ends = [len(words), *([len(words) - 1] if words and words[-1] in _NOUNS else [])]
+        spans = [(start, end) for end in ends for start in range(max(0, end - _LONGEST_LABEL), end)]
+        for start, end in spans:
+            if (score := labels.score("".join(words[start:end]))) is None:
+                continue
+            before = [word for word in words[:start] if word not in _FILLERS]
+            negated = bool(before) and before[-1] in _NEGATIONS
+            before = before[:-1] if negated else before
+            flag = _FLAG.match(answer, found[-1].end())  # as in {"is_fake": false}
+            states = not before or ((negated or before[-1] in _COPULAS) and not _DOUBTS & {*before})
+            if flag or (states and clause[2] != "?"):
+                negated ^= bool(flag and not flag[1])
+                score = 1 - score if negated else score
+                yield _Mention(score, found[start].start(), not before, negated or bool(flag))
+            break
+
+
+def _probability(tokens: Any, answer: str, start: int, labels: Labels) -> float | None:
+    """P(fake) among the likeliest tokens for the place where the verdict begins."""
+    offset = start - (len(answer) - len(answer.lstrip()))
+    offset += max(0, "".join(token["token"] for token in tokens).rfind(answer.strip()))
+    for token in tokens:
+        if (offset := offset - len(token["token"])) < 0:
+            break
+    if offset >= 0 or not label_key(answer[start:]).startswith(label_key(token["token"])):
+        return None
+    listed = token.get("top_logprobs") or ()
+    options = {option["token"]: math.exp(option["logprob"]) for option in (token, *listed)}
+    fake = real = 0.0
+    for text, share in options.items():
+        begins = [
+            any(key.startswith(label_key(text)) for key in side)
+            for side in (labels.fake, labels.real)
+        ]
+        fake += share * (begins == [True, False])
+        real += share * (begins == [False, True])
+    if not fake + real or not any(
+        all(not key.startswith(label_key(token["token"])) for key in side)
+        for side in (labels.fake, labels.real)
+    ):
+        return None
+    # A verdict that is not listed is no likelier than the last that is, nor than what is left over.
+    unlisted = max(0.0, min(*options.values(), 1 - sum(options.values()))) / 2
+    return (fake or unlisted) / ((fake or unlisted) + (real or unlisted))
+
+
+def read_verdict(answer: str, tokens: Any, labels: Labels) -> float | None:
+    """P(fake), or None unless the answer states one verdict. `tokens` are OpenAI's `logprobs.content`.
+
+    A label that stands alone outranks one in a sentence, as in "Fake. The photo is real."
+    """
+    spoken = _THINKING.sub(lambda match: " " * len(match[0]), answer)
+    mentions = list(_mentions(spoken, labels))
+    mentions = [mention for mention in mentions if mention.bare] or mentions
+    if len({mention.score for mention in mentions}) != 1:
+        return None
+    first = mentions[0]
+    try:
+        found = None if first.negated else _probability(tokens or (), answer, first.start, labels)
+    except (TypeError, KeyError, AttributeError, OverflowError):  # not in OpenAI's form
+        found = None
+    return first.score if found is None else found

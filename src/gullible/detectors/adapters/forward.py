@@ -1,0 +1,107 @@
+"""Running a transformer on many inputs, fast, with the logits that each would get alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+Inputs = Any  # a tokenizer's output for one item
+Side = Literal["right", "left"]
+
+_BATCH_TOKENS = {"cpu": 1024}  # few enough that the activations stay in the processor's cache
+_GPU_BATCH_TOKENS = 16384
+_MOST_PADDING = {"cpu": 32}  # tokens in a batch: about what one more forward pass costs
+
+
+class Forward:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        # A decoder finds its last token by the config's pad token, whatever the tokenizer's is.
+        self._pad_id: Any = getattr(model.config.get_text_config(), "pad_token_id", None)
+
+    def _tensors(self, inputs: Sequence[Inputs], side: Side | None) -> dict[str, torch.Tensor]:
+        longest = max(len(one["input_ids"]) for one in inputs)
+
+        def padded(name: str, values: list[int]) -> list[int]:
+            padding = [self._pad_id if name == "input_ids" else 0] * (longest - len(values))
+            return padding + values if side == "left" else values + padding
+
+        return {
+            name: torch.from_numpy(
+                np.array([padded(name, one[name]) for one in inputs], np.int64)
+            ).to(self.model.device)
+            for name in inputs[0]
+        }
+
+    def _run(self, inputs: Sequence[Inputs], side: Side | None) -> torch.Tensor:
+        return self.model(**self._tensors(inputs, side)).logits.cpu().double()
+
+    @cached_property
+    def _side(self) -> Side | None:
+        """Where padding leaves the logits as they are, if anywhere. Architectures differ, so it is tried."""
+        long = self.tokenizer("Is it so? " * 20, truncation=True, max_length=24)
+        short = self.tokenizer("Is it", truncation=True, max_length=6)
+        if (
+            self._pad_id is None
+            or self._pad_id < 0
+            or len(short["input_ids"]) in (0, len(long["input_ids"]))
+        ):
+            return None
+        with torch.inference_mode():
+            alone = self._run([short], None)[0]
+            for side in ("right", "left"):
+                if torch.allclose(self._run([short, long], side)[0], alone, rtol=1e-4, atol=1e-6):
+                    return side
+        return None
+
+    def _batches(self, inputs: Sequence[Inputs]) -> Iterator[list[int]]:
+        """Rows of about one length; of exactly one, for a model that cannot be padded."""
+        device = self.model.device.type
+        room = _BATCH_TOKENS.get(device, _GPU_BATCH_TOKENS) if self._pad_id is not None else 0
+        slack = _MOST_PADDING.get(device, room // 4) if self._side else 0
+        lengths = [len(one["input_ids"]) for one in inputs]
+        batch, tokens = list[int](), 0
+        for row in np.argsort(lengths, kind="stable").tolist():
+            size = lengths[row] * (len(batch) + 1)
+            if batch and (size > room or size - tokens - lengths[row] > slack):
+                yield batch
+                batch, tokens = [], 0
+            batch.append(row)
+            tokens += lengths[row]
+        if batch:
+            yield batch
+
+    def logits(self, inputs: Sequence[Inputs]) -> torch.Tensor:
+        """[inputs, classes]. Inputs that are alike, as they are once cut, are run once."""
+        keys = [tuple(map(tuple, one.values())) for one in inputs]
+        distinct = dict(zip(keys, inputs, strict=True))
+        order, unique, found = list(distinct), list(distinct.values()), dict[Any, torch.Tensor]()
+        with torch.inference_mode():
+            for rows in self._batches(unique):
+                logits = self._run([unique[row] for row in rows], self._side)
+                found |= {order[row]: own for row, own in zip(rows, logits, strict=True)}
+        return torch.stack([found[key] for key in keys])
+
+    def token_gradients(
+        self, inputs: Sequence[Inputs], objective: Callable[[torch.Tensor], torch.Tensor]
+    ) -> list[np.ndarray]:
+        """For each input, [tokens, width]: of `objective(logits)`, by each token's input embedding."""
+        embedded, found, batches = list[torch.Tensor](), {}, list(self._batches(inputs))
+
+        def watch(module: Any, arguments: Any, output: torch.Tensor) -> torch.Tensor:
+            embedded.append(output.detach().requires_grad_())
+            return embedded[-1]
+
+        with self.model.get_input_embeddings().register_forward_hook(watch), torch.enable_grad():
+            for rows in batches:
+                embedded.clear()
+                total = objective(self._run([inputs[row] for row in rows], self._side)).sum()
+                gradients = torch.autograd.grad(total, embedded[0])[0].float().cpu().numpy()
+                if self.model.config.model_type == "xlnet":  # it embeds [tokens, batch]
+                    gradients = gradients.swapaxes(0, 1)
+                for row, own in zip(rows, gradients, strict=True):
+                    size = len(inputs[row]["input_ids"])
+                    found[row] = own[-size:] if self._side == "left" else own[:size]
+        return [found[row] for row in range(len(inputs))]

@@ -1,0 +1,51 @@
+"""When the next request may be sent: a rate cap, and a window of requests in flight."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+
+class Pacer:
+    """The window follows TCP's congestion control: slow start, then additive increase and halving.
+
+    So a wrong key costs one request, and a server that answers one at a time gets no long queue.
+    """
+
+    def __init__(self, max_rate: float, concurrency: int) -> None:
+        self.max_rate, self.concurrency = max_rate, concurrency
+        self.answered = 0
+        self._window, self._in_flight = 1.0, 0
+        self._next_start = 0.0
+        self._last_cut: float | None = None
+        self._queue, self._room = asyncio.Lock(), asyncio.Event()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[float]:
+        """Wait for a place, and yield the time at which it began."""
+        async with self._queue:
+            while self._in_flight >= int(self._window):
+                self._room.clear()
+                await self._room.wait()
+            while (delay := self._next_start - time.monotonic()) > 0:
+                await asyncio.sleep(delay)
+            started = time.monotonic()
+            self._next_start = started + 1 / self.max_rate
+            self._in_flight += 1
+        try:
+            yield started
+        finally:
+            self._in_flight -= 1
+            self._room.set()
+
+    def widen(self) -> None:
+        growth = self._window if self._last_cut is None else 1 / self._window
+        self._window = min(self.concurrency, self._window + growth)
+
+    def narrow(self, started: float) -> None:
+        """Requests that were in flight together count as one sign of overload."""
+        if self._last_cut is None or started > self._last_cut:
+            self._window, self._last_cut = max(1.0, self._window / 2), time.monotonic()
+
+    def pause(self, seconds: float) -> None:
+        self._next_start = max(self._next_start, time.monotonic() + seconds)
