@@ -21,6 +21,7 @@ ITEMS = [
     Item("b", "the bridge", comments=["who"]),
     Item("c", "no way"),
     Item("d", "the bridge is closed " * 20, comments=["says who"] * 3),
+    Item("e", "the bridge is closed " * 20, comments=["says who", "no way"] * 25),
 ]
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 SIZES = {
@@ -76,6 +77,10 @@ def own(folder, items, layout=pair, **options):
         ("distilbert", {"tokenizer": {"padding_side": "left"}}, 512),
         ("roberta", {"max_position_embeddings": 40}, 38),
         ("xlnet", {}, None),
+        ("fnet", {}, 512),
+        ("longformer", {"attention_window": 8}, 510),
+        ("modernbert", {"classifier_pooling": "mean"}, 8192),
+        ("bart", {"decoder_layers": 1, "decoder_attention_heads": 2}, 1024),
         ("gpt2", {"pair": False, "tokenizer": {"padding_side": "left"}}, 1024),
         ("gpt2", {"pair": False, "tokenizer": {"pad_token": "</s>"}}, 1024),
         ("gpt2", {"pair": False, "pad_token_id": None}, 1024),
@@ -207,3 +212,12 @@ def test_a_revision_is_honoured_and_half_a_download_is_completed(tmp_path, monke
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     assert gullible.load("hf:ann/judge")(ITEMS) == pytest.approx(scores)
+
+
+@pytest.mark.parametrize("layout", [None, '["{{ comments }}", "so {{ text }} ? {{ title }}"]'])
+def test_a_posts_tokens_are_found_wherever_the_layout_puts_them(tmp_path, layout):
+    model = gullible.load(save(tmp_path), options=ModelOptions(layout=layout))
+    item = Item("a", "the bridge", "no way", ["says who"])
+    [(spans, gradients)] = differentiable(model.detector).post_gradients([item])
+    assert [item.content[start:end] for start, end in spans] == item.content.split()
+    assert gradients.any(axis=1).tolist() == [True] * 4

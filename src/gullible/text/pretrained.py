@@ -11,6 +11,9 @@ from gullible.hardware import device
 from gullible.progress import note
 from gullible.storage.fingerprints import folder_fingerprint
 
+# Before an encoder's name: it is run with its own pooling, dense layers, prompt and length.
+WITH_MODULES = "st:"
+
 _FILES = ["*.json", "*.txt", "*.model", "*.codes", "*.spm", "model*.safetensors"]
 # sentence-transformers keeps its pooling and dense layers in numbered folders.
 _MODULES = ["[0-9]_*/config.json", "[0-9]_*/model.safetensors"]
@@ -71,8 +74,9 @@ def _from_hub(name: str, modules: bool) -> Path:
         ) from error
 
 
-def locate(name: str, modules: bool = False) -> Path:
+def locate(name: str) -> Path:
     """The folder of a model that is given as a folder, or as `name` or `name@revision` on the hub."""
+    modules, name = name.startswith(WITH_MODULES), name.removeprefix(WITH_MODULES)
     folder = Path(name) if Path(name).is_dir() else _from_hub(name, modules)
     if lacking := _lacking(folder):
         raise GullibleError(
@@ -119,10 +123,10 @@ def open_pretrained(auto_class: str, folder: Path, **options: Any) -> Any:
     return model.to(device()).eval()
 
 
-def longest_input(model: Any, tokenizer: Any) -> int | None:
+def longest_input(model: Any, tokenizer: Any = None) -> int | None:
     """The most tokens that the tokenizer and the position embeddings both allow, if either says."""
     limits: list[Any] = [
-        tokenizer.model_max_length,
+        getattr(tokenizer, "model_max_length", None),
         getattr(model.config.get_text_config(), "max_position_embeddings", None),
     ]
     for name, table in model.named_modules():

@@ -97,9 +97,23 @@ class Classifier:
             return [as_document(item)]
         return [part for part in (item.content, "\n".join(item.comments)) if part] or [""]
 
+    def _trimmed(self, texts: list[str], tokens: int) -> list[str]:
+        """To cut a pair takes the product of its sides' lengths, so the shorter is cut beforehand."""
+        if len(texts) < 2 or min(map(len, texts)) < 8 * tokens or not self.tokenizer.is_fast:
+            return texts
+        spans = self.tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True)
+        side = int(np.argmin([len(ids) for ids in spans["input_ids"]]))
+        offsets, text, kept = spans["offset_mapping"][side], texts[side], 2 * tokens
+        if len(offsets) > kept:
+            from_left = self.tokenizer.truncation_side == "left"
+            texts[side] = text[offsets[-kept][0] :] if from_left else text[: offsets[kept][0]]
+        return texts
+
     def encode(self, item: Item) -> Inputs:
         cut = self.longest or _MOST_UNSTATED + 1
-        inputs = self.tokenizer(*self._texts(item), truncation=True, max_length=cut)
+        inputs = self.tokenizer(
+            *self._trimmed(self._texts(item), cut), truncation=True, max_length=cut
+        )
         if not self.longest and len(inputs["input_ids"]) == cut:
             raise ValueError(
                 f"it is longer than {_MOST_UNSTATED:,} tokens, and the model states no limit. "
@@ -160,3 +174,27 @@ class Classifier:
                         found[-1][place] += gradients[token]
                     start += len(word) + 1
         return found
+
+    def post_gradients(self, items: Sequence[Item]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each item, its post's tokens: their spans in `content`, and their gradients."""
+        inputs, found = [self.encode(item) for item in items], []
+        by_token = self.forward.token_gradients(inputs, self._margins)
+        for item, encoded, gradients in zip(items, inputs, by_token, strict=True):
+            texts, spans = self._texts(item), {}
+            # A layout may put the title and the text anywhere, or leave one out.
+            for part, offset in ((item.title, 0), (item.text, len(item.content) - len(item.text))):
+                starts = [text.find(part) for text in texts]
+                for token, side in enumerate(encoded.sequence_ids(0)):
+                    if side is not None and starts[side] >= 0:
+                        span = np.subtract(encoded.token_to_chars(0, token), starts[side])
+                        if 0 < span[1] <= len(part):
+                            spans[token] = span.clip(0) + offset
+            found.append((np.array([*spans.values()], int).reshape(-1, 2), gradients[[*spans]]))
+        return found
+
+    def embedded(self, words: Sequence[str]) -> np.ndarray:
+        """[words, width]: the sum of the embeddings of each word's tokens."""
+        weights = self.model.get_input_embeddings().weight.detach().float().cpu().numpy()
+        spaced = [word and f" {word}" for word in words]
+        tokens = self.tokenizer(spaced, add_special_tokens=False)["input_ids"]
+        return np.array([weights[own].sum(axis=0) for own in tokens])
