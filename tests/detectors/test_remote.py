@@ -112,6 +112,18 @@ def test_requests_overlap_up_to_the_concurrency_and_keep_their_order(judge, conc
     assert (scores.nonzero()[0].tolist(), max(most)) == ([1, 11, 21], concurrency)
 
 
+def test_a_server_that_works_through_a_queue_is_sent_no_more_than_it_can_answer_in_time(judge):
+    busy = threading.Lock()
+
+    def answer(request):
+        with busy:
+            time.sleep(0.04)
+        return completion("fake")
+
+    model = judge(answer, timeout=0.6)
+    assert (model(ITEMS[:30]).sum(), model.usage["requests"]) == (30, 30)
+
+
 def test_a_server_that_takes_two_requests_at_once_is_not_given_up_on(judge):
     slots = threading.Semaphore(2)
 
@@ -296,7 +308,8 @@ def test_users_text_is_only_data_in_a_prompt(judge, tmp_path):
     judge(lambda _: completion("fake"))([item])
     assert judge.asked[-1]["messages"][-1] == {
         "role": "user",
-        "content": f"<post>post</post>\n<comment>{text.replace('<', '&lt;')}</comment>\n<comment>b</comment>",
+        "content": f"<post>post</post>\n<comment>{text.replace('<', '&lt;')}</comment>\n<comment>b</comment>"
+        "\n\nYour verdict, in one word:",
     }
     source = '{% set system %}Say {"remove": "yes"} or no{% endset %}\n{{ post }}\n{{ comments }}\n'
     (tmp_path / "p.txt").write_text(source, "utf-8-sig", newline="\r\n")

@@ -39,7 +39,8 @@ Answer with one word: fake if the post or the account spreads misinformation, re
 {% endif -%}
 {% for reply in replies -%}
 <{{ tag }}{{ details(reply) }}{{ details(reply.extra) }}>{{ reply.text | replace("<", "&lt;") }}</{{ tag }}>
-{% endfor %}"""
+{% endfor %}
+Your verdict, in one word:"""
 
 # Servers differ in which of these they take. One that a refusal names is not sent again.
 _OPTIONAL = {"temperature": 0, "max_tokens": 2048, "logprobs": True, "top_logprobs": 5}

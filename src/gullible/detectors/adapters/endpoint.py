@@ -5,7 +5,6 @@ import base64
 import json
 import os
 import re
-import time
 from collections import Counter
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -122,7 +121,7 @@ class Endpoint:
         content, failures, answered = to_json(body).encode(), 0, self.pacer.answered
         while True:
             status, asked = 0, None
-            async with self.pacer.turn() as started:
+            async with self.pacer.turn() as turn:
                 self.usage["requests"] += 1
                 try:
                     async with asyncio.timeout(self.timeout):
@@ -131,21 +130,17 @@ class Endpoint:
                 except TimeoutError:
                     failure = f"no whole reply in {self.timeout:g} s; see --timeout"
                     if not retry_timeouts:
-                        self.pacer.narrow(started)
+                        self.pacer.overloaded(turn)
                         raise
                 except httpx.HTTPError as error:
                     failure = self.quoted(f"{type(error).__name__} {error}")
                     failure += f"; proxies are set by {n}" if (n := _proxy_variables()) else ""
                 # A 500 may be a hiccup or the item's own doing: it gets one more try.
                 if status and status not in _TRANSIENT and (status != 500 or failures):
-                    self.pacer.answered += 1
-                    if time.monotonic() - started < self.timeout / 2:
-                        self.pacer.widen()
-                    else:
-                        self.pacer.narrow(started)
+                    self.pacer.answered_in(turn, self.timeout / 3)
                     return self._result(status, reply)
                 if status != 500:
-                    self.pacer.narrow(started)
+                    self.pacer.overloaded(turn)
             if status in (429, 503) and self.pacer.answered > answered:
                 failures = 0  # the server is busy, not down: it has answered others since
             wait = _FIRST_WAIT * 2**failures * (status != 500) if asked is None else asked

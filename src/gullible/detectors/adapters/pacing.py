@@ -4,6 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+
+class Turn(NamedTuple):
+    started: float
+    load: int  # the requests then in flight, this one included
 
 
 class Pacer:
@@ -21,8 +27,7 @@ class Pacer:
         self._queue, self._room = asyncio.Lock(), asyncio.Event()
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[float]:
-        """Wait for a place, and yield the time at which it began."""
+    async def turn(self) -> AsyncIterator[Turn]:
         async with self._queue:
             while self._in_flight >= int(self._window):
                 self._room.clear()
@@ -33,18 +38,21 @@ class Pacer:
             self._next_start = started + 1 / self.max_rate
             self._in_flight += 1
         try:
-            yield started
+            yield Turn(started, self._in_flight)
         finally:
             self._in_flight -= 1
             self._room.set()
 
-    def widen(self) -> None:
+    def answered_in(self, turn: Turn, most_seconds: float) -> None:
+        """Widen the window, but only as far as a server that queues could answer within `most_seconds`."""
+        self.answered += 1
         growth = self._window if self._last_cut is None else 1 / self._window
-        self._window = min(self.concurrency, self._window + growth)
+        bearable = turn.load * most_seconds / max(time.monotonic() - turn.started, 1e-6)
+        self._window = max(1.0, min(self.concurrency, self._window + growth, bearable))
 
-    def narrow(self, started: float) -> None:
+    def overloaded(self, turn: Turn) -> None:
         """Requests that were in flight together count as one sign of overload."""
-        if self._last_cut is None or started > self._last_cut:
+        if self._last_cut is None or turn.started > self._last_cut:
             self._window, self._last_cut = max(1.0, self._window / 2), time.monotonic()
 
     def pause(self, seconds: float) -> None:
