@@ -14,7 +14,7 @@ import regex
 
 from gullible.corpus.item import Item
 from gullible.scripts import UNSPACED
-from gullible.text.lookalikes import ascii_punctuation, radical_as_han, respelt, without_stray_kana
+from gullible.text.lookalikes import as_han, ascii_punctuation, respelt, without_stray_kana
 
 # Outside these, there is something to look at: ASCII, Latin letters, typography, and Chinese.
 _UNUSUAL = re.compile(
@@ -75,7 +75,7 @@ def _unstyled(character: str) -> str:
     is_letter = plain.isalpha() and (len(plain) == 1 or character.isalpha())
     if (is_letter or character.isdecimal()) and not _TYPED.match(character):
         return plain
-    return radical_as_han(character)
+    return as_han(character) if "\u2e80" <= character <= "\u2fdf" else character  # radicals
 
 
 def _plainest(character: str) -> str:
@@ -83,6 +83,8 @@ def _plainest(character: str) -> str:
         return character.replace("`", "'")
     if _ANY_IGNORABLE.match(character):
         return ""
+    if "\u3400" <= character <= "\u9fff":
+        return as_han(character)
     plain = character if character == "\xb4" else unicodedata.normalize("NFKC", character)
     return "".join(c if c.isascii() else ascii_punctuation(c) for c in plain).replace("`", "'")
 

@@ -19,7 +19,8 @@ _CJK = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}"
 _STYLED = regex.compile(r"(?:LETTER SMALL CAPITAL|NEGATIVE \w+ LATIN CAPITAL LETTER) (\w)$")
 # Where the table's prototype is not what a reader sees: palochka, kra, eta, mu, and Cyrillic pe.
 _READ_AS = {"\u04cf": "l", "\u0138": "k", "\u03b7": "n", "\u03bc": "u", "\u043f": "n"}
-_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_HAN = regex.compile(r"\p{Han}")
+_BESIDE_HAN = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}\u30fc\u31c0-\u31ef]")
 
 
 @cache
@@ -71,9 +72,15 @@ def _letter_in(script: str, character: str) -> str | None:
             return character
         own = script_of(character) == script
         return _ascii_letter(character) or (character if own else None)
-    if script_of(character) == script:
-        return character
+    return character if script_of(character) == script else _twin_in(script, character)
+
+
+@cache
+def _twin_in(script: str, character: str) -> str | None:
+    """The script's everyday letter that the character is, or passes for."""
     alphabet, latin = [*map(chr, _ALPHABETS.get(script, ()))], _ascii_letter(character)
+    if character in alphabet:
+        return character
     twins = [letter for letter in alphabet if letter in look_alikes(character)] or [
         letter for letter in alphabet if latin and _ascii_letter(letter) == latin
     ]
@@ -89,6 +96,15 @@ def _spellings(word: str) -> dict[str, str]:
         if all(letters) and script not in _SHARED:
             found[script] = unicodedata.normalize("NFC", "".join(filter(None, letters)))
     return found
+
+
+@lru_cache(1 << 16)
+def _everyday(script: str, word: str) -> str:
+    """Without the script's own rare letters that pass for its everyday ones."""
+    if script not in _ALPHABETS:
+        return word
+    letters = (_twin_in(script, c) or c for c in unicodedata.normalize("NFD", word))
+    return unicodedata.normalize("NFC", "".join(letters))
 
 
 @cache
@@ -113,27 +129,31 @@ def respelt(text: str, always: bool = False) -> str:
     for word, found in options.items():
         own = script_of(word[0])
         if found and (always or (is_settled and own != "LATIN" and not votes[own])):
-            changes[word] = found[max(found, key=votes.__getitem__)]
+            script = max(found, key=votes.__getitem__)
+            changes[word] = _everyday(script, found[script]) if always else found[script]
     if all(word == new for word, new in changes.items()):
         return text
     return _words().sub(lambda word: changes.get(word[0], word[0]), text)
 
 
+def is_everyday_han(character: str) -> bool:
+    """Whether it is among the 3,755 characters of GB 2312's first level."""
+    return b"\xb0" <= character.encode("gb2312", "ignore") < b"\xd8"
+
+
 @cache
-def _as_han(character: str) -> str | None:
-    return next((twin for twin in look_alikes(character) if "\u4e00" <= twin <= "\u9fff"), None)
+def as_han(character: str) -> str:
+    """The Chinese character that it passes for, an everyday one if possible; or else itself."""
+    twins = [c for c in (character, *look_alikes(character)) if "\u4e00" <= c <= "\u9fff"]
+    return max(twins, key=is_everyday_han, default=character)
 
 
 def without_stray_kana(text: str) -> str:
-    """In Chinese text, the kana that pass for its characters. Japanese has other kana too."""
-    twins = {kana: _as_han(kana) for kana in set(_KANA.findall(text))}
-    if twins and all(twins.values()) and _HAN.search(text):
+    """In Chinese text, the kana and jamo that pass for its characters. Japanese has others too."""
+    twins = {stray: as_han(stray) for stray in set(_BESIDE_HAN.findall(text))}
+    if twins and all(stray != twin for stray, twin in twins.items()) and _HAN.search(text):
         return text.translate(str.maketrans(twins))
     return text
-
-
-def radical_as_han(character: str) -> str:
-    return ("\u2e80" <= character <= "\u2fdf" and _as_han(character)) or character
 
 
 def ascii_punctuation(character: str) -> str:

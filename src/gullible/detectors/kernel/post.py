@@ -29,7 +29,7 @@ class Post(KernelDetector):
         """Each word's part of the logit through the word view; the other views have no such parts."""
         view, explained = self.views[0], []
         assert isinstance(view, NgramView)
-        for item in items:
+        for item in map(self.as_read, items):
             words = list(dict.fromkeys(tokenise(item.content)))
             shares = view.features([item]).multiply(view.weights[:, 0]).tocsr()
             weights = (

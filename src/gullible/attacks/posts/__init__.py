@@ -1,0 +1,1 @@
+"""Attacks on the post itself: its title and text."""
