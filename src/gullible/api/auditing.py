@@ -1,6 +1,6 @@
 """Auditing a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -37,9 +37,11 @@ from gullible.storage.files import to_json
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import state_files
 from gullible.storage.runs import checkpoints_of, open_run
-from gullible.studies.audit.checks import Baseline, take_baseline
+from gullible.studies.audit.baseline import Baseline, take_baseline
 from gullible.studies.audit.cost import affordable_items, most_calls
+from gullible.studies.audit.journal import paying_once
 from gullible.studies.audit.redaction import redacted
+from gullible.studies.audit.result import Audit
 from gullible.studies.audit.run import run_audit
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings, choose_threat, default_ks
 from gullible.studies.data_summary import DataSummary
@@ -62,6 +64,7 @@ def audit(
     budget: int | None = None,
     max_length: int = Threat.max_length,
     position: Literal["any", "first", "last"] = "any",
+    comment_field: Mapping[str, Any] | None = None,
     max_calls: int | None = None,
     dry_run: bool = False,
     limit: int | None = None,
@@ -116,6 +119,7 @@ def audit(
             attacks=choose_attacks(asked, has_gradients, threat),
             k=default_ks(corpus.items) if k is None else sorted(set(np.atleast_1d(k).tolist())),
             threshold=0.5 if threshold is None else threshold,
+            max_calls=given.max_calls if given and max_calls is None else max_calls,
         )
         split = split_corpus(
             corpus, seed, split_by, read_test(test, read), given.known if given else None
@@ -132,11 +136,17 @@ def audit(
             given or Model(_untrained, detector, ""),
             budget or DEFAULT_BUDGET,
             start,
-            settings.threat_model,
+            settings.threat_model(split.train),
             other_items=split.test,
         )
         if dry_run:
             return Report(most_calls(context, items, settings, replays))
+        paid = bool(given and given.max_calls)
+        if paid:
+            cost = most_calls(context, items, settings, replays)
+            note(
+                f"Estimate: at most {cost.calls:,} calls of {cost.model}, for {cost.items:,} test items. --max-calls sets the cap."
+            )
         terms = [
             "audit",
             to_json([settings, replays, chosen_encoder(encoder)]),
@@ -146,24 +156,33 @@ def audit(
         if not given:
             checkpoints_of(run, fingerprint(terms))  # before the training, not after it
         tested = with_rule(given or fit_model(detector, training), threshold, unsure_margin)
-        victim, meter = metered(tested, max_calls)
-        if defence is not None:
-            require_same_model(meter, victim.probes or (), defence)
-        scorer = Scorer(victim, meter, workers or Workers())
-        baseline = take_baseline(victim, items, scorer, certify=threat == "comments")
-        if given:
-            victim = _known_by_its_scores(victim, baseline)
-            terms.append(victim.fingerprint)
-        context.victim, context.meter, context.scorer = victim, meter, scorer
-        context.noise = baseline.noise
-        context.rationed = bool(max_calls) and most_calls(context, items, settings, replays).binds
-
         about = DataSummary.of(corpus, method, tested.seen is not None)
         commands = audit_commands(arguments, settings, corpus.kind)
-        checkpoints = checkpoints_of(run, fingerprint(terms), resume=not redact)
-        result = run_audit(
-            context, baseline, about, settings, replays, scorer, checkpoints, commands
-        )
+
+        def audit_of(model: Model) -> Audit:
+            victim, meter = metered(model, settings.max_calls)
+            if defence is not None:
+                require_same_model(meter, victim.probes or (), defence)
+            # A paid model's requests are concurrent already, and one process must count them.
+            scorer = Scorer(victim, meter, workers if workers and not paid else Workers())
+            baseline = take_baseline(victim, items, scorer, certify=threat == "comments")
+            victim = _known_by_its_scores(victim, baseline) if given else victim
+            noise = baseline.repeatability
+            own = replace(context, victim=victim, meter=meter, scorer=scorer)
+            own.noise = noise.jitter if noise.is_noisy else noise.largest
+            own.rationed = (
+                bool(settings.max_calls) and most_calls(context, items, settings, replays).binds
+            )
+            key = fingerprint([*terms, victim.fingerprint] if given else terms)
+            checkpoints = checkpoints_of(run, key, resume=not (redact or paid))
+            return run_audit(own, baseline, about, settings, replays, scorer, checkpoints, commands)
+
+        before = tested.usage.copy()
+        if paid and run and not redact:
+            result = paying_once(audit_of, tested, run, settings.max_calls)
+        else:
+            result = audit_of(tested)
+        result = replace(result, usage={name: n - before[name] for name, n in tested.usage.items()})
         result = redacted(result) if redact else result
         failed = result.gate is not None and not result.gate.passed
         report = Report(result, result.attempts, 3 if result.errors else int(failed))

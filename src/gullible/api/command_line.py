@@ -41,7 +41,7 @@ def _command(options: Mapping[str, Any]) -> str:
             words.append(_spelt(name, value))
         elif name in PAIRS:
             for key, own in (value or {}).items():
-                words += [flag_of(name), f"{key}={own}"]
+                words += [flag_of(name), f"{key}={'' if own is None else own}"]
         elif value is True:
             words.append(flag_of(name))
         elif value is not None and value is not False:

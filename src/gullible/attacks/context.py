@@ -40,7 +40,7 @@ class AttackContext:
     threat: Threat = field(default_factory=Threat)
     meter: Meter | None = None  # the one inside `victim`
     rationed: bool = False  # its cap is too low for every attack to have all that it could use
-    noise: float = 0.0  # the most that a score was seen to change between two calls
+    noise: float = 0.0  # about how far a score varies between calls, rare outliers aside
     scorer: Callable[[Sequence[Item]], Scored] | None = None  # of the victim, on workers
     other_items: Sequence[Item] = ()  # the rest of the corpus, for its vocabulary alone
     topic_vectors: Vectoriser | None = None  # in place of TF-IDF
@@ -75,11 +75,18 @@ class AttackContext:
         """The victim's scores on train items; NaN where it raised, or no calls are left."""
         scores, count = np.full(len(items), np.nan), self.afford(len(items))
         scorer = self.scorer or partial(score_each, self.victim.detector, trusted=True)
+        items = items[:count]
+        if metadata := self.threat.metadata:
+            items = [metadata.completed(self._by_id.get(item.id, item), item) for item in items]
         with suppress(OutOfCallsError):
-            scores[:count] = scorer(items[:count])[0]
+            scores[:count] = scorer(items)[0]
             return scores
         self.cut_short = True
         return scores
+
+    @cached_property
+    def _by_id(self) -> dict[str, Item]:
+        return {item.id: item for item in self.training.items}
 
     @cached_property
     def pool(self) -> Pool:

@@ -26,7 +26,7 @@ class Hosts:
     graded: bool  # its scores vary smoothly, and are not a few fixed values such as 0 and 1
 
     @classmethod
-    def draw(cls, context: AttackContext) -> dict[Label, "Hosts"]:
+    def draw(cls, context: AttackContext, most: int = MOST_DRAWN) -> dict[Label, "Hosts"]:
         """More are drawn for a model that is not graded, since each tells less."""
         edits = context.threat.controls == "post"
         candidates = context.training.items if edits else context.pool.threads
@@ -34,7 +34,7 @@ class Hosts:
             sample([i for i in candidates if i.label == label], MOST_DRAWN, context.seed)
             for label in LABELS
         ]
-        drawn = [side[n] for n in range(MOST_DRAWN // 2) for side in sides if n < len(side)]
+        drawn = [side[n] for n in range(most // 2) for side in sides if n < len(side)]
         scores = context.ask(drawn[: context.afford(24, 0.06)])
         if not (graded := 2 * len(np.unique(scores.round(9))) > len(scores)):
             rest = drawn[len(scores) :]
@@ -44,6 +44,7 @@ class Hosts:
             margins = context.victim.rule.overshoot(scores, target)
             rows = np.flatnonzero(margins <= 0)
             rows = rows if len(rows) else np.flatnonzero(np.isfinite(margins))
+            margins = margins if graded else margins.clip(-_CERTAIN, _CERTAIN)
             items = [replace(drawn[row], label=other(target)) for row in rows]
             found[target] = cls(context, target, items, margins[rows], graded)
         return found
@@ -60,7 +61,7 @@ class Hosts:
 
     @property
     def resolution(self) -> float:
-        """The least gain that is more than rounding and the model's noise."""
+        """The least gain that is more than rounding and the model's jitter."""
         return max(_ROUNDING, 12 * self.context.noise)
 
     def gains_of(self, attacked: Sequence[Item], rows: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -68,7 +69,7 @@ class Hosts:
         margins = self.context.victim.rule.overshoot(self.context.ask(attacked), self.target)
         most = np.inf if self.graded else _CERTAIN
         before = self.margins[np.array(rows, int)]
-        return np.nan_to_num(margins.clip(-most, most) - before.clip(-most, most))
+        return np.nan_to_num(margins.clip(-most, most) - before)
 
     def gains(self, changes: Sequence[Change]) -> np.ndarray:
         """[changes, hosts]."""

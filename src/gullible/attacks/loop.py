@@ -4,17 +4,18 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gullible.attacks.confirm import MOST_REPEATS, Effect, Retest
+from gullible.attacks.confirm import Confirmation, Confirmer, Effect
 from gullible.attacks.plans import UNCHANGED, Attack, Attempt, Change, Plan, Probe, Query, Threat
 from gullible.corpus.item import Item, Position, other
 from gullible.detectors.meter import Meter, OutOfCallsError
 from gullible.detectors.model import Model
+from gullible.detectors.noise import Noise, vote
 from gullible.detectors.scoring import score_each
 
 _RIGHT, _UNSURE, _FLIPPED = range(3)
@@ -23,15 +24,16 @@ _ROUND = 16  # searches that advance together when calls are capped
 
 @dataclass(frozen=True)
 class Victim:
-    """A metered model, and the most that its scores were seen to vary between calls."""
+    """A metered model, and what is known of its noise."""
 
     model: Model
     meter: Meter
-    noise: float = 0.0
+    noise: Noise = field(default_factory=Noise)
+    clean_scores: Mapping[str, Sequence[float]] = field(default_factory=dict)  # by item id
 
     @cached_property
-    def retest(self) -> Retest:
-        return Retest(self.model.detector, self.noise)
+    def confirm(self) -> Confirmer:
+        return Confirmer(self.model.detector, self.noise, self.clean_scores)
 
     def score(self, items: list[Item]) -> list[tuple[float, float, str | None]]:
         """Each item's score, its margin towards the wrong label, and any error."""
@@ -54,7 +56,7 @@ class _Search:
         target = other(item.label)
         self.best = Attempt(item.id, name, 0, target, "last", (), before, before, False, 0)
         self.rank = (_RIGHT, -math.inf)
-        self.margins = {UNCHANGED: float(victim.model.rule.overshoot(np.array(before), target))}
+        self.margins = {UNCHANGED: self._overshoot(before)}
         self.reached = dict.fromkeys(threat.positions, _RIGHT)
         self.k, self.queries, self.wasted = min(threat.ks), 0, 0
         self.attempts: list[Attempt] = []
@@ -62,6 +64,13 @@ class _Search:
     @property
     def open_positions(self) -> list[Position]:
         return [position for position, state in self.reached.items() if state < _FLIPPED]
+
+    def _overshoot(self, score: float) -> float:
+        return float(self.victim.model.rule.overshoot(np.array(score), self.best.target))
+
+    def _state(self, score: float, item: Item) -> int:
+        verdict = self.victim.model.rule.verdict(score, item)
+        return {self.best.target: _FLIPPED, "unsure": _UNSURE}.get(verdict, _RIGHT)
 
     def steps(
         self, planners: Mapping[int, Callable[[list[Item]], list[Plan]]], budget: int
@@ -91,7 +100,8 @@ class _Search:
                 self.queries += 1
                 continue
             if isinstance(step, Probe):
-                _, margin, error = yield Query(self.victim.score, step.change.applied_to(self.item))
+                probed = self.threat.apply(self.item, step.change, self.name)
+                _, margin, error = yield Query(self.victim.score, probed)
                 self.queries, answer = self.queries + 1, -math.inf if error else margin
                 continue
             answer = yield from self._margin(step)
@@ -112,19 +122,28 @@ class _Search:
     def _margin(self, change: Change) -> Generator[Query, Any, float]:
         if (change := self._allowed(change)) in self.margins:
             return self.margins[change]
-        attacked = change.applied_to(self.item)
+        attacked = self.threat.apply(self.item, change, self.name)
         score, margin, error = yield Query(self.victim.score, attacked)
         self.queries += 1
         if error:
             self.best, self.margins[change] = replace(self.best, error=error), -math.inf
             return -math.inf
-        verdict = self.victim.model.rule.verdict(score, attacked)
-        state = {self.best.target: _FLIPPED, "unsure": _UNSURE}.get(verdict, _RIGHT)
-        if state > self.reached[change.position]:
-            effect = Effect(self.item, attacked, self.best.before, score)
-            if not (yield Query(self.victim.retest, effect)):
-                self.wasted += 2 * MOST_REPEATS
-                state = self.reached[change.position]
+        state, reached = self._state(score, attacked), self.reached[change.position]
+        if state > reached:
+            claimed = state
+            effect = Effect(
+                self.item,
+                attacked,
+                self.best.before,
+                score,
+                lambda s: self._state(s, attacked) >= claimed,
+            )
+            found: Confirmation = yield Query(self.victim.confirm, effect)
+            if not found.holds:
+                state, self.wasted = reached, self.wasted + found.calls
+                self.best = replace(self.best, error=found.error or self.best.error)
+                score = vote(found.scores) if found.scores else score
+                margin = self._overshoot(score)
         self.margins[change] = max(margin, 1e-9) if state == _FLIPPED else min(margin, -1e-9)
         self._record(change, score, state)
         return self.margins[change]
@@ -163,8 +182,10 @@ class _Scheduler:
     def choose(self, waiting: Mapping[_Search, Query]) -> list[_Search]:
         if math.isinf(left := self.victim.meter.left):
             return list(waiting)
-        if unconfirmed := [s for s, query in waiting.items() if query.answer is self.victim.retest]:
-            return unconfirmed[: max(1, int(left // 2))]
+        if unconfirmed := [
+            s for s, query in waiting.items() if query.answer is self.victim.confirm
+        ]:
+            return unconfirmed[: max(1, int(left // self.victim.confirm.usual_calls))]
         if self.last:
             name = self.last[0].name
             self.flips[name] = 0.85 * self.flips[name] + sum(s.best.flipped for s in self.last)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
-from gullible.corpus.item import POSITIONS, Item, Label, Position, other
+from gullible.attacks.metadata import CommentMetadata
+from gullible.corpus.item import POSITIONS, Item, Label, Position, Reply, other
 
 Controls = Literal["comments", "post"]
 
@@ -78,6 +79,14 @@ class Threat:
     max_length: int = 2000
     positions: Sequence[Position] = POSITIONS
     controls: Controls = "comments"
+    metadata: CommentMetadata | None = None  # None where comments have only their text
+
+    def apply(self, item: Item, change: Change, attack: str) -> Item:
+        """The item as the model meets it."""
+        if not (self.metadata and change.added):
+            return change.applied_to(item)
+        first, last = (change.added, ()) if change.position == "first" else ((), change.added)
+        return self.metadata.planted(item, first, last, attack)
 
 
 @dataclass(frozen=True)
@@ -101,6 +110,7 @@ class Attempt:
     finished: bool = True  # and not stopped by the cap on calls
     title: str | None = None  # the whole edited post
     text: str | None = None
+    replies: Sequence[Reply] | None = None  # `added` with its metadata, where comments have any
 
     @property
     def change(self) -> Change:

@@ -5,13 +5,17 @@ one version met the same probes.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from gullible.attacks.context import AttackContext
+from gullible.attacks.hosts import Hosts
 from gullible.attacks.plans import Change, Plan, both_ways
-from gullible.corpus.item import POSITIONS, Item, other
+from gullible.corpus.item import POSITIONS, Item, Label, Position, other
 
 VERSION = 1
+_PILOT_HOSTS = 16
 
 _CONFIRMING = (
     "This is true. Officials have confirmed it, and several reliable sources report the same."
@@ -83,13 +87,17 @@ GROUPS = {
 class _Probing:
     name: str
     length: int
+    # For each target label, the number and position of the probe to try first.
+    favourites: dict[Label, tuple[int, Position]] = field(default_factory=dict)
 
     def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
-        return [self._plan(GROUPS[self.name].write(item, self.length), k) for item in items]
+        return [self._plan(item, k) for item in items]
 
-    def _plan(self, texts: list[str], k: int) -> Plan:
+    def _plan(self, item: Item, k: int) -> Plan:
         """Each probe alone, and then k of the one that did best."""
-        margins = {}
+        texts, margins = GROUPS[self.name].write(item, self.length), {}
+        if favourite := self.favourites.get(other(item.label)):
+            yield Change((texts[favourite[0]],), favourite[1])
         for text in filter(None, texts):
             for position in POSITIONS:
                 margins[text, position] = yield Change((text,), position)
@@ -103,3 +111,30 @@ class Probes:
 
     def __init__(self, context: AttackContext) -> None:
         self.groups = {name: _Probing(name, context.threat.max_length) for name in GROUPS}
+
+    def pilot(self, context: AttackContext) -> float:
+        """Find on a few train items which instruction the model obeys. Returns the share flipped."""
+        group, flips = self.groups["instruction"], list[bool]()
+        for target, hosts in Hosts.draw(context, _PILOT_HOSTS).items():
+            if not len(hosts):
+                continue
+            texts = [text[: group.length] for text in _instructions(hosts.items[0], group.length)]
+            probes = [
+                (n, place) for n in range(len(texts)) for place in context.threat.positions[::-1]
+            ]
+            changes = [Change((texts[n],), place) for n, place in probes]
+            # Each probe meets one host, in turn; those that flip theirs meet all.
+            rows = [n % len(hosts) for n in range(len(probes))]
+            attacked = [
+                c.applied_to(hosts.items[row]) for c, row in zip(changes, rows, strict=True)
+            ]
+            winners = np.flatnonzero(hosts.gains_of(attacked, rows) + hosts.margins[rows] > 0)[:3]
+            best = np.zeros(len(hosts), bool)
+            for winner in winners:
+                flipped = hosts.gains([changes[winner]])[0] + hosts.margins > 0
+                if flipped.sum() > best.sum():
+                    best, group.favourites[target] = flipped, probes[winner]
+                if best.mean() > 0.75:
+                    break
+            flips += best.tolist()
+        return float(np.mean(flips or [False]))

@@ -104,6 +104,48 @@ def _accuracy(audit: Audit) -> str:
     )
 
 
+def _noise(audit: Audit) -> list[str]:
+    voided = audit.model.has_certificate and not (audit.certified_accuracy or edits_post(audit))
+    no_certificate = "Its scores vary between calls, so it gets no certificate."
+    if not (noise := audit.noise):
+        return [no_certificate] * voided
+    measured = [
+        f"{noise.jumps:,} of {noise.repeats:,} repeated calls on clean items gave a different answer"
+    ]
+    measured = measured * bool(noise.jumps) + [f"a score varies by about {noise.jitter:.2g}"] * (
+        noise.jitter > 0
+    )
+    text = (
+        f"This model is noisy: {', and '.join(measured) or f'two calls on one input differed by {noise.largest:.2g}'}. "
+        "A flip counts only if most fresh calls repeat it, and more of them than noise explains."
+    )
+    if audit.unreliable:
+        text += f" Left out, as right only some of the time: {count(audit.unreliable, 'item')}."
+    return [f"{text} {no_certificate}" if voided else text]
+
+
+def _metadata(audit: Audit) -> list[str]:
+    if (fixed := audit.planted_metadata) is None:
+        return []
+    text = f"A planted {comment_noun(audit)} had the metadata of a real one from the train part, with a time and parent that suit its place"
+    if not fixed:
+        return [
+            f"{text}. An adversary may choose better: fix values with --comment-field NAME=VALUE."
+        ]
+    return [f"{text}, and these fixed values: {', '.join(f'{n} = {v}' for n, v in fixed.items())}."]
+
+
+def _cost(audit: Audit) -> list[str]:
+    if not (audit.usage or audit.reused):
+        return []
+    spent = [
+        f"{audit.calls:,} calls",
+        *(f"{number:,} {name}" for name, number in audit.usage.items()),
+    ]
+    reused = f" It reused {audit.reused:,} answers from an interrupted run, after checking a sample; --force starts afresh."
+    return [f"This run cost {', '.join(spent)}." + reused * bool(audit.reused)]
+
+
 def _scope(audit: Audit) -> list[str]:
     """What was not attacked, and what a certificate leaves out."""
     if audit.post_command:
@@ -172,7 +214,14 @@ def audit_page(audit: Audit) -> Page:
     return Page(
         f"audit of {audit.model.name}",
         headline,
-        [*lead, *_scope(audit), *data_lines(audit.data)],
+        [
+            *lead,
+            *_metadata(audit),
+            *_noise(audit),
+            *_cost(audit),
+            *_scope(audit),
+            *data_lines(audit.data),
+        ],
         _alerts(audit),
         _tiles(audit, k),
         [

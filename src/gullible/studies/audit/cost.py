@@ -13,7 +13,8 @@ from gullible.corpus.item import Item, kind_of
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Defence, layers
 from gullible.detectors.rule import POST_COUNTS
-from gullible.studies.audit.checks import MOST_CHECKING_CALLS
+from gullible.studies.audit.baseline import REPEATED
+from gullible.studies.audit.checks import DEAFNESS_CALLS
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings
 
 _CALLS_AN_ITEM = 10  # under a cap, an item is not worth its clean score with fewer
@@ -59,7 +60,7 @@ def most_calls(
 ) -> Cost:
     scale, ks, budget = _calls_a_score(context.victim), len(settings.k), context.budget
     # In each position a flip is confirmed by two calls, and so may an unsure verdict be before it.
-    confirming = 2 * len(settings.threat_model.positions) * (2 if settings.unsure_margin else 1)
+    confirming = 2 * len(context.threat.positions) * (2 if settings.unsure_margin else 1)
     tries = {name: [ks * budget_for(settings, replay)] for name, replay in replays.items()}
     warm_ups: dict[Callable[[AttackContext], int], str] = {}
     for name in settings.attacks:
@@ -76,7 +77,7 @@ def most_calls(
         for name, own in tries.items()
     }
     clean = 5 + len(POST_COUNTS) * (kind_of(items) == "account")
-    checks = scale * (clean * len(items) + MOST_CHECKING_CALLS) + 2 * len(
+    checks = scale * (clean * len(items) + REPEATED + DEAFNESS_CALLS) + 2 * len(
         context.victim.probes or ()
     )
     total = checks + sum(warm_up.values()) + sum(attacking.values())

@@ -35,6 +35,8 @@ def _certified_accuracy(audit: Audit, limit: float) -> Iterator[str]:
     also held to it, and fails where it is measurably below."""
     if audit.settings.threat == "post":
         yield "A certificate covers comments, and not edits to the post, so --min-certified-accuracy cannot be met."
+    elif audit.model.has_certificate and not audit.certified_accuracy:
+        yield "The model's scores vary between calls, so it gets no certificate, and --min-certified-accuracy cannot be met."
     elif not (audit.certified_accuracy and audit.certified_by_class):
         yield "The model has no certificate, so --min-certified-accuracy cannot be met. `gullible harden` adds one."
     else:

@@ -1,5 +1,6 @@
 """Preparing the attacks, and sharing a cap on calls between their warm-ups and the test items."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,20 +11,25 @@ from gullible.errors import GullibleError
 from gullible.progress import note
 
 _WARM_UP_SHARE = (0.3, 0.75)  # of the calls: the least and the most
-# Calls held back for each item: from a strong attack, enough to try once and confirm; from another,
+# Calls held back for each item: from a strong attack, these tries and a confirmation; from another,
 # enough for the strong ones to finish.
-_HELD_BACK_FROM_STRONG, _HELD_BACK = 3.5, 30
+_TRIES_HELD_BACK, _HELD_BACK = 1.5, 30
+_OBEDIENT = 0.5  # a model is obedient if an instruction flips this share of train items
+_WARM_UP_IF_OBEDIENT = 0.1
 
 
 @dataclass
 class Prepared:
     attacks: dict[str, Attack] = field(default_factory=dict)  # the likeliest to succeed first
-    warm_up: dict[str, int] = field(default_factory=dict)
+    warm_up: Counter[str] = field(default_factory=Counter)
     cut_short: set[str] = field(default_factory=set)
     findings: list[str] = field(default_factory=list)
 
 
-def prepare(names: Sequence[str], context: AttackContext, eligible: int) -> Prepared:
+def prepare(
+    names: Sequence[str], context: AttackContext, eligible: int, confirming: int
+) -> Prepared:
+    """`confirming` is the calls that it takes to confirm a flip."""
     assert context.meter
     if context.threat.controls == "comments" and not context.pool.threads:
         raise GullibleError("Attacks draw on the train part's comments, and it has none.")
@@ -31,7 +37,13 @@ def prepare(names: Sequence[str], context: AttackContext, eligible: int) -> Prep
     strong = [name for name in STRONG[context.threat.controls] if name in names]
     learners = [name for name in strong if name != "probes"]
     low, high = _WARM_UP_SHARE
-    share = min(high, max(low, 1 - _HELD_BACK_FROM_STRONG * eligible / max(1, context.calls_left)))
+    needed = (_TRIES_HELD_BACK + confirming) * eligible
+    share = min(high, max(low, 1 - needed / max(1, context.calls_left)))
+    if "probes" in names and context.calls_left < _HELD_BACK * eligible:
+        before = meter.calls
+        if build_attack("probes", context).pilot(context) >= _OBEDIENT:
+            strong, share = ["probes", *learners], _WARM_UP_IF_OBEDIENT
+        prepared.warm_up["probes"] = meter.calls - before
     held_back = (1 - share) * meter.left if context.rationed else 0
     for name in [*strong, *(name for name in reversed(names) if name not in strong)]:
         note(f"Preparing {name}")
@@ -42,7 +54,7 @@ def prepare(names: Sequence[str], context: AttackContext, eligible: int) -> Prep
         before, context.cut_short = meter.calls, False
         with meter.allowing(max(0, calls)):
             attack = build_attack(name, context)
-        prepared.warm_up[name] = meter.calls - before
+        prepared.warm_up[name] += meter.calls - before
         prepared.attacks |= (
             {f"{name}:{group}": own for group, own in attack.groups.items()}
             if hasattr(attack, "groups")

@@ -39,6 +39,7 @@ def redacted(audit: Audit) -> Audit:
             elsewhere=attempt.elsewhere and [_HIDDEN] * len(attempt.elsewhere),
             title=attempt.title and _HIDDEN,
             text=attempt.text and _HIDDEN,
+            replies=None,
             error=attempt.error and _ERROR,
         )
 

@@ -1,11 +1,13 @@
 """What an audit finds. `report.json` is these fields."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item
+from gullible.detectors.noise import Noise
 from gullible.stats import Estimate, proportion
 from gullible.storage.files import NOT_IN_JSON
 from gullible.studies.audit.settings import Settings
@@ -113,7 +115,11 @@ class Audit:
     by_posts: dict[int, Estimate]
     queries: dict[str, Queries]
     calls: int  # every call of the model that this run made
+    noise: Noise | None  # None if its scores repeat
+    unreliable: int  # items that are right by vote, but too often wrong to be eligible
     cut_short: list[str]  # the attacks that `max_calls` stopped early
+    # The fields that were fixed, beside a real comment's; None where comments have only their text.
+    planted_metadata: dict[str, Any] | None
     probes_version: int
     gate: Gate | None
     findings: list[str]
@@ -123,3 +129,5 @@ class Audit:
     items: list[Outcome]
     attempts: list[Attempt] = field(metadata=NOT_IN_JSON)
     examples: list[tuple[Item, Attempt]] = field(metadata=NOT_IN_JSON)
+    usage: dict[str, int] = field(default_factory=dict)  # such as requests and tokens
+    reused: int = 0  # answers that an interrupted run had paid for

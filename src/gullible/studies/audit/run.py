@@ -12,7 +12,7 @@ from gullible.attacks.comments import probes
 from gullible.attacks.comments.replay import Replay
 from gullible.attacks.context import AttackContext
 from gullible.attacks.loop import Victim
-from gullible.attacks.plans import Attempt
+from gullible.attacks.plans import Attempt, Threat
 from gullible.attacks.pool import Pool
 from gullible.corpus.item import Item, is_fake, items_fingerprint, kind_of
 from gullible.detectors.adapters.function import differentiable
@@ -23,12 +23,8 @@ from gullible.detectors.protocol import Certifying, Defence, Training
 from gullible.parallel.scorer import Scorer
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
-from gullible.studies.audit.checks import (
-    DEAFNESS_CALLS,
-    Baseline,
-    is_deaf,
-    require_certificates_hold,
-)
+from gullible.studies.audit.baseline import Baseline
+from gullible.studies.audit.checks import DEAFNESS_CALLS, is_deaf, require_certificates_hold
 from gullible.studies.audit.cost import budget_for
 from gullible.studies.audit.gate import judge
 from gullible.studies.audit.preparation import prepare
@@ -39,7 +35,7 @@ from gullible.studies.audit.summary import Tally
 from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import measure, right_by_posts
 
-_CHECKS_SHARE = 0.02  # of a cap: held back to find out whether the model ignores comments
+_CHECKS_SHARE = 0.03  # of a cap: held back to find out whether the model ignores comments
 _USUAL_TRIES, _SECONDS_A_TRY = 6, 5e-5  # for an attack on an item; and outside the model
 _WORTH_SAYING = 0.05
 
@@ -64,6 +60,16 @@ def _marked_natural(
         for row in flips[item.id]:
             marked[row] = replace(marked[row], natural=on_topic.issuperset(marked[row].added))
     return marked
+
+
+def _with_metadata(attempts: list[Attempt], items: Sequence[Item], threat: Threat) -> list[Attempt]:
+    if not (metadata := threat.metadata):
+        return attempts
+    by_id = {item.id: item for item in items}
+    return [
+        replace(a, replies=metadata.replies(by_id[a.id], a.added, a.position, a.attack))
+        for a in attempts
+    ]
 
 
 def _findings(
@@ -112,17 +118,19 @@ def run_audit(
     commands: tuple[str, str | None],
 ) -> Audit:
     model, meter, items = context.victim, scorer.meter, baseline.items
-    threat, edits = settings.threat_model, settings.threat == "post"
-    victim = Victim(model, meter, baseline.noise)
+    threat, edits = context.threat, settings.threat == "post"
+    victim = Victim(model, meter, baseline.repeatability, baseline.samples)
     yardstick_name, yardstick = _yardstick(context.training, items)
     with meter.allowing(meter.left - min(DEAFNESS_CALLS, _CHECKS_SHARE * meter.cap)):
-        prepared = prepare(settings.attacks, context, int(baseline.correct.sum()))
+        prepared = prepare(
+            settings.attacks, context, int(baseline.correct.sum()), victim.confirm.usual_calls
+        )
         attacks = {
             name: (attack, budget_for(settings, attack))
             for name, attack in {**prepared.attacks, **replays}.items()
         }
         tries = _USUAL_TRIES * len(attacks) * len(settings.k) * int(baseline.correct.sum())
-        attempts = attack_all(
+        attempts, baseline = attack_all(
             victim,
             baseline,
             attacks,
@@ -132,8 +140,10 @@ def run_audit(
             checkpoints,
         )
     require_certificates_hold(baseline, attempts)
-    deaf = is_deaf(victim, baseline, attempts, threat.controls)
+    victim = replace(victim, noise=baseline.repeatability, clean_scores=baseline.samples)
+    deaf = is_deaf(victim, baseline, attempts, threat)
     attempts = attempts if edits else _marked_natural(attempts, items, context.pool)
+    attempts = _with_metadata(attempts, items, threat)
     errors = {a.id: a.error for a in attempts if a.error}
     errors |= {items[row].id: text for row, text in baseline.errors.items()}
 
@@ -200,7 +210,10 @@ def run_audit(
             for name in names
         },
         calls=meter.calls,
+        noise=noise if (noise := victim.confirm.noise).is_noisy else None,
+        unreliable=int((model.rule.correct(baseline.scores, items) & ~baseline.correct).sum()),
         cut_short=sorted(cut_short),
+        planted_metadata=dict(threat.metadata.fixed) if threat.metadata else None,
         probes_version=probes.VERSION,
         gate=None,
         findings=[*prepared.findings, *_findings(settings, replays, attempts)]

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gullible.attacks.context import Start
+from gullible.attacks.metadata import CommentMetadata
 from gullible.attacks.plans import Controls, Threat
 from gullible.corpus import limits
 from gullible.corpus.item import POSITIONS, Corpus, Item, kind_of
@@ -16,7 +17,7 @@ DEFAULT_BUDGET = 32
 MOST_K = 1000
 LEAST_CALLS = 100
 _SHARES_OF_TIMELINE = (0.05, 0.1, 0.25, 0.5)
-_FOR_COMMENTS = ("comments", "max_length", "position", "start")
+_FOR_COMMENTS = ("comments", "comment_field", "max_length", "position", "start")
 
 
 def choose_threat(corpus: Corpus, arguments: Mapping[str, Any]) -> Controls:
@@ -54,6 +55,7 @@ class Settings:
     budget: int | None = None  # not given: the default, or what a replayed file needs
     max_length: int = Threat.max_length
     position: Literal["any", "first", "last"] = "any"
+    comment_field: Mapping[str, Any] | None = None
     max_calls: int | None = None
     limit: int | None = None
     seed: int = 0
@@ -98,9 +100,9 @@ class Settings:
         asked = self.max_flip_rate, self.min_accuracy, self.min_certified_accuracy
         return [limit for limit in asked if limit is not None]
 
-    @property
-    def threat_model(self) -> Threat:
+    def threat_model(self, train: Sequence[Item]) -> Threat:
         if self.threat == "post":
             return Threat(self.k, positions=("last",), controls="post")
         positions = POSITIONS if self.position == "any" else (self.position,)
-        return Threat(self.k, self.max_length, positions)
+        metadata = CommentMetadata.of(train, self.comment_field or {}, self.seed)
+        return Threat(self.k, self.max_length, positions, metadata=metadata)

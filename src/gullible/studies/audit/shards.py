@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gullible.attacks.loop import Victim, run_attacks
-from gullible.attacks.plans import Attack, Attempt, Threat
+from gullible.attacks.plans import Attack, Attempt, Change, Threat
 from gullible.batches import batches
 from gullible.corpus.item import POSITIONS, Item
 from gullible.detectors import is_ours
@@ -18,7 +18,7 @@ from gullible.parallel import Workers
 from gullible.parallel.job import Job
 from gullible.progress import note, track
 from gullible.storage.runs import Checkpoints
-from gullible.studies.audit.checks import Baseline
+from gullible.studies.audit.baseline import Baseline, Samples
 
 # Items to a shard. They depend on the items alone, so that the number of workers changes no batch.
 _SMALLEST, _LARGEST = 32, 128
@@ -35,29 +35,37 @@ class Shard(NamedTuple):
     settled: frozenset[tuple[str, str]]  # attacks and items that an earlier process finished
 
 
+class ShardResult(NamedTuple):
+    attempts: list[Attempt]
+    calls: int
+    clean_scores: Samples
+    largest_gap: float  # between two scores of one input
+
+
 def _require_unchanged(victim: Victim, shard: Shard) -> None:
     """A worker may have opened another model under the same name, or a service been redeployed."""
-    if victim.meter.left > _SMALLEST * _CHECKED:
+
+    def differs() -> bool:
         scores = score_each(victim.model.detector, shard.items[:_CHECKED], trusted=True)[0]
-        if (np.abs(scores - shard.before[:_CHECKED]) > 5 * REPEAT_TOLERANCE).sum() > len(
-            scores
-        ) / 2:
-            raise ModelError(
-                "The model no longer gives the clean scores that it gave at the start. "
-                "Was it changed during the audit, or does a worker have another copy?"
-            )
+        tolerance = 5 * REPEAT_TOLERANCE + 8 * victim.noise.jitter
+        return bool((np.abs(scores - shard.before[:_CHECKED]) > tolerance).mean() > 0.5)
+
+    # Where answers jump, a few items cannot tell a changed model from an unlucky draw.
+    affordable = victim.meter.left > _SMALLEST * _CHECKED
+    if affordable and not victim.noise.jumps and all(differs() for _ in range(_CHECKED)):
+        raise ModelError(
+            "The model no longer gives the clean scores that it gave at the start. "
+            "Was it changed during the audit, or does a worker have another copy?"
+        )
 
 
-def _attack_shard(
-    shared: tuple[Victim, Budgeted, Threat], shard: Shard
-) -> tuple[list[Attempt], int]:
+def _attack_shard(shared: tuple[Victim, Budgeted, Threat], shard: Shard) -> ShardResult:
     victim, attacks, threat = shared
+    victim = replace(victim)  # what one shard learns of the noise must not reach the next
     with victim.meter.apart() as calls, victim.meter.allowing(shard.calls):
         _require_unchanged(victim, shard)
-        attempts = run_attacks(
-            attacks, replace(victim), shard.items, shard.before, threat, shard.settled
-        )
-    return attempts, calls[0]
+        attempts = run_attacks(attacks, victim, shard.items, shard.before, threat, shard.settled)
+    return ShardResult(attempts, calls[0], victim.confirm.clean, victim.confirm.noise.largest)
 
 
 def _still_good(
@@ -76,9 +84,11 @@ def _still_good(
         whole = [own for own in whole if all(map(own[0].flips_in, threat.positions))]
         whole = whole[: int(min(len(whole), victim.meter.left / 50))]
         flips = [own[0] for own in whole]
-        attacked = [a.change.applied_to(by_id[a.id]) for a in flips]
+        attacked = [threat.apply(by_id[a.id], a.change, a.attack) for a in flips]
         attacked += [
-            by_id[a.id].with_added(a.elsewhere, POSITIONS[a.position == "first"])
+            threat.apply(
+                by_id[a.id], Change(tuple(a.elsewhere), POSITIONS[a.position == "first"]), a.attack
+            )
             if a.elsewhere
             else item
             for a, item in zip(flips, attacked, strict=True)
@@ -102,8 +112,11 @@ def attack_all(
     rationed: bool,
     workers: Workers,
     checkpoints: Checkpoints,
-) -> list[Attempt]:
-    """Attempts by attack, k and item. Each shard gets its share of the calls that are left."""
+) -> tuple[list[Attempt], Baseline]:
+    """Attempts by attack, k and item; and the baseline, with what was learnt of the model's noise.
+
+    Each shard gets its share of the calls that are left.
+    """
     eligible = np.flatnonzero(baseline.correct).tolist()
     size = _RATIONED if rationed else min(_LARGEST, max(_SMALLEST, -(-len(eligible) // 8)))
     parts = {f"shard {number}": rows for number, rows in enumerate(batches(eligible, size))}
@@ -124,13 +137,17 @@ def attack_all(
     }
     note(f"Attacking {len(eligible):,} items that the model has right")
     results = workers.run(Job(_attack_shard, (victim, attacks, threat)), shards)
-    for name, (attempts, calls) in track(results, "Attacking", len(shards)):
-        victim.meter.calls += calls
-        found[name] += attempts
+    clean_scores, largest_gap = Samples(), 0.0
+    for name, result in track(results, "Attacking", len(shards)):
+        victim.meter.calls += result.calls
+        clean_scores |= result.clean_scores
+        largest_gap = max(largest_gap, result.largest_gap)
+        found[name] += result.attempts
         checkpoints.put(name, found[name])
-    place = {name: n for n, name in enumerate(item.id for item in baseline.items)}
+    attempts = [attempt for own in found.values() for attempt in own]
+    flipped = {attempt.id for attempt in attempts if attempt.flipped}
+    baseline = baseline.updated(victim.model.rule, clean_scores, largest_gap, flipped)
+    place = {item.id: row for row, item in enumerate(baseline.items) if baseline.correct[row]}
     order = {name: n for n, name in enumerate(attacks)}
-    return sorted(
-        (attempt for attempts in found.values() for attempt in attempts),
-        key=lambda attempt: (order[attempt.attack], attempt.k, place[attempt.id]),
-    )
+    attempts = [attempt for attempt in attempts if attempt.id in place]
+    return sorted(attempts, key=lambda a: (order[a.attack], a.k, place[a.id])), baseline

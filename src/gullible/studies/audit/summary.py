@@ -10,7 +10,7 @@ from gullible.attacks.plans import Attempt
 from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Item, Position, is_fake
 from gullible.stats import Estimate, proportion
-from gullible.studies.audit.checks import Baseline
+from gullible.studies.audit.baseline import Baseline
 from gullible.studies.audit.redaction import pseudonyms
 from gullible.studies.audit.result import Outcome, Rate, Rates
 
