@@ -97,6 +97,96 @@ def test_class_folders_and_fakenewsnet(tmp_path):
     assert found.items == [Item("x", "a", "t", ("r",), "fake"), Item("y", label="real")]
 
 
+def test_fakenewsnets_replies_at_any_depth_and_a_story_in_both_classes(tmp_path):
+    inner = {"id": 8, "text": "inner", "created_at": 1500000001}
+    outer = {"id": 7, "text": "outer", "created_at": 1500000000}
+    outer["engagement"] = {"tweet_replies": [None, inner], "tweet_retweets": [{"text": "RT"}]}
+    story = '{"text": "same", "publish_date": -62106825600.0}'
+    files = {
+        "fake/x/news content.json": '{"text": "a"}',
+        "fake/x/replies.json": json.dumps({"5": [outer], "6": []}),
+    }
+    files |= {f"{label}/y/news content.json": story for label in ("fake", "real")}
+    found = read_corpus(write(tmp_path, files))
+    assert [(r.text, r.parent) for r in found.items[0].replies] == [("outer", "5"), ("inner", "7")]
+    assert (found.items[1], found.conflicts) == (Item("y", "same"), ["y"])
+
+
+def test_side_folders_are_not_classes_and_unknown_folders_are_not_guessed(tmp_path):
+    files = {f"{name}/1.txt": name for name in ("fake", "true", "fake-pos", "true-meta-data")}
+    found = read_corpus(write(tmp_path / "a", files))
+    assert [(item.text, item.label) for item in found.items] == [("fake", "fake"), ("true", "real")]
+    assert found.unread == {"files": ["fake-pos/1.txt", "true-meta-data/1.txt"]}
+    folder = write(tmp_path / "b", {"bait/1.txt": "a", "news/1.txt": "b"})
+    with pytest.raises(
+        GullibleError, match=r"unknown. Found: bait/1.txt, news/1.txt.*--fake-label"
+    ):
+        read_corpus(folder)
+    assert [i.label for i in read_corpus(folder, ReadOptions("bait")).items] == ["fake", "real"]
+
+
+def test_twitter15(tmp_path):
+    classes = ["false", "true", "non-rumor", "unverified"]
+    files = {f"tree/{n}.txt": f"['ROOT', 'ROOT', '0.0']->['9', '{n}', '0.0']" for n in range(4)}
+    files["label.txt"] = "".join(f"{label}:{n}\r\n" for n, label in enumerate(classes))
+    files["source_tweets.txt"] = "".join(f'{n}\t"claim {n}: URL\n' for n in range(4))
+    with pytest.raises(GullibleError, match=r"(?s)false: .*--fake-label") as error:
+        read_corpus(write(tmp_path, files))
+    assert "tree" not in str(error.value)
+    items = read_corpus(tmp_path, ReadOptions("false")).items
+    assert [item.label for item in items] == ["fake", "real", "real", None]
+    assert items[0] == Item("0", '"claim 0: URL', label="fake")
+
+
+def test_weibo_ced(tmp_path):
+    reposts = [
+        {"kids": [], "parent": "a", "text": "假的", "mid": "b", "date": "2013-02-01 10:00:00"},
+        {"kids": ["b"], "parent": "", "text": "真的吗", "mid": "a", "date": "2013-02-01 09:00:00"},
+        {"kids": [], "parent": "", "text": "", "mid": "c", "date": "2013-02-01 11:00:00"},
+    ]
+    post = json.dumps({"text": "大桥封闭", "comments": 55, "time": 1359676800})
+    files = {f"original-microblog/{name}.json": post for name in ("1_a_1", "2_b_2")}
+    files |= {"rumor-repost/1_a_1.json": json.dumps(reposts), "non-rumor-repost/2_b_2.json": "[]"}
+    found = read_corpus(write(tmp_path, files))
+    assert summary(found) == [
+        ("1_a_1", "fake", None, ("真的吗", "假的")),
+        ("2_b_2", "real", None, ()),
+    ]
+    assert (found.items[0].replies[0].time - found.items[0].time).total_seconds() == 3600
+
+
+def test_rumoureval_from_twitter_and_reddit(tmp_path):
+    post = {"kind": "t3", "data": {"id": "x", "title": "Is it so?", "selftext": ""}}
+    reply = {"kind": "t1", "data": {"id": "y", "body": "no", "parent_id": "t3_x", "replies": ""}}
+    files = {
+        "twitter-english/storm/1/source-tweet/1.json": tweet(1, "claim", 0),
+        "twitter-english/storm/1/replies/2.json": tweet(2, "really", 5),
+        "twitter-english/storm/1/structure.json": '{"1": {"2": []}}',
+        "reddit-dev-data/x/source-tweet/x.json": json.dumps({"data": {"children": [post]}}),
+        "reddit-dev-data/x/replies/y.json": json.dumps(reply),
+        "reddit-dev-data/x/replies/z.json": '{"kind": "more", "data": {"id": "z", "children": ["q"]}}',
+        "train-key.json": '{"subtaskaenglish": {"2": "query"}, "subtaskbenglish": {"1": "false"}}',
+        "final-eval-key.json": '{"subtaskaenglish": {}, "subtaskbenglish": {"x": "true"}}',
+    }
+    found = read_corpus(write(tmp_path, files))
+    assert summary(found) == [("x", "real", None, ("no",)), ("1", "fake", "storm", ("really",))]
+    assert [item.split for item in found.items] == ["test", "train"]
+    assert summary(read_corpus(tmp_path / "twitter-english")) == [("1", None, "storm", ("really",))]
+
+
+def test_liar(tmp_path):
+    row = '{}.json\t{}\tSays "it is shut\ttaxes' + "\t" * 10 + "tweet\n"
+    files = {
+        "train.tsv": row.format(1, "false") + row.format(2, "true"),
+        "test.tsv": row.format(3, "true"),
+    }
+    items = read_corpus(write(tmp_path, files), ReadOptions("false")).items
+    assert items[:2] == [
+        Item("3.json", 'Says "it is shut', label="real", split="test"),
+        Item("1.json", 'Says "it is shut', label="fake", split="train"),
+    ]
+
+
 def author(post="a &amp; b"):
     return (
         f'<author lang="en"><documents><document><![CDATA[{post}]]></document></documents></author>'

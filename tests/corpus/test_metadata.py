@@ -65,3 +65,12 @@ def test_a_link_ends_where_chinese_begins():
         for rest in ("大桥明天起封闭维修三个月", "学校宣布考试全部推迟一周")
     ]
     assert not [f for f in gullible.data(posts).findings if "duplicate" in f.message]
+
+
+@pytest.mark.parametrize("columns", [{}, {"label": ""}, {"label": "truthy"}])
+def test_no_copy_of_the_label_reaches_a_model(columns):
+    labels = {"label": "fake", "label_id": 1, "verdict": "x", "truthy": "fake"}
+    reply = {"text": "no", "label": "fake", "votes": 2}
+    row = {"text": "t", "likes": 1, "comments": [reply], "extra": {"is_fake": 1}} | labels
+    item = gullible.data([row], read=ReadOptions(columns=columns)).corpus.items[0]
+    assert (item.extra, item.replies[0].extra) == ({"likes": 1}, {"votes": 2})

@@ -96,6 +96,9 @@ def test_a_hugging_face_class_label_is_read_by_its_name():
     class Dataset(list):
         features = {"text": None, "label": type("ClassLabel", (), {"names": ["fake", "real"]})}  # noqa: RUF012
 
+        def with_format(self, _):
+            return self
+
     parts = {
         "train": Dataset([{"text": "a", "label": 0}]),
         "test": Dataset([{"text": "b", "label": 1}]),
@@ -145,16 +148,14 @@ def test_labels_that_could_go_either_way_are_asked_about(values):
     [
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, r"a.jsonl, line 2: not valid JSON"),
         ("a.jsonl", "[1]", {}, "line 1: expected an object"),
-        (
-            "a.jsonl",
-            '{"id": 1, "text": "a"}\n{"id": 1, "text": "b"}',
-            {},
-            "line 2: the id '1' is on an earlier row",
-        ),
-        ("a.jsonl", '{"text": "a", "comments": {"b": 1}}', {}, "comments must be a list"),
+        ("a.jsonl", '{"text": "a", "comments": [{"b": "it was not so"}]}', {}, "comment=b"),
         ("a.jsonl", '{"text": ' + "[" * 5000 + "]" * 5000 + "}", {}, "nesting"),
-        ("a.jsonl", '{"text": "a", "x": ' + "[" * 40 + "]" * 40 + "}", {}, "nesting"),
-        ("a.csv", 'id,text\n1,"open\n2,b\n', {}, "line 2.*quotation"),
+        ("a.jsonl", '{"text": "a", "x": ' + "[" * 300 + "]" * 300 + "}", {}, "nesting"),
+        ("a.csv", 'id,text\n1,"open\n2,b,c\n', {}, "line 2.*quotation"),
+        ("a.csv", "id,text,label\n1,one\ntwo,fake\n", {}, "line 2: 2 cells under 3 columns"),
+        ("a.csv", "version https://git-lfs.github.com/spec/v1\n", {}, "git lfs pull"),
+        ("a.parquet", "version https://git-lfs.github.com/spec/v1\n", {}, "git lfs pull"),
+        ("a.csv", "tweet_id,likes\n1,2\n", {}, "only ids or numbers"),
         ("a.csv", "id,text\n1,a,b\n", {}, "line 2: 3 cells under 2 columns"),
         ("a.csv", "id,text\n5.52785E+17,a\n", {}, "lost digits"),
         ("a.csv", "id,text,Text\n1,a,b\n", {}, "two columns"),
@@ -200,7 +201,9 @@ def test_dates_take_one_order_for_the_column_or_say_that_they_cannot():
         "2024-02-01T01:00+01:00",
     ]
     assert [item.time for item in corpus(*spellings, "13/02/2024").items][:-1] == [february] * 6
-    assert "clear zone" in corpus("1 Feb 2024 10:00 CST").time_problem
+    found = corpus("1 Feb 2024 10:00 CST", "2024-02-30", "2024-02-01")
+    assert [item.time for item in found.items] == [None, None, february]
+    assert "clear zone, left out: 2" in found.notes[-1]
     assert "--dates day-first" in corpus("01/02/2024").time_problem
     assert corpus("02/01/2024", dates="month-first").items[0].time == february
 
@@ -211,7 +214,7 @@ def test_comments_in_a_second_table_and_defends_pair(tmp_path):
     )
     found = read(tmp_path, "t.csv", "id,text\na,post\nb,other\n", comments_table=tmp_path / "c.csv")
     assert [item.comments for item in found.items] == [("first :: only", "later"), ()]
-    with pytest.raises(GullibleError, match="a comment on 'a', which is no item's id"):
+    with pytest.raises(GullibleError, match="No comment is on any of the posts"):
         read(tmp_path, "t.csv", "id,text\nb,other\n", comments_table=tmp_path / "c.csv")
     (pair := tmp_path / "pair").mkdir()
     (pair / "site_content_no_ignore.tsv").write_text(
@@ -303,3 +306,104 @@ def test_a_language_picks_rows_and_one_that_is_absent_is_an_error(tmp_path, in_m
     assert [row["id"] for row in scored("es")] == ["2"]
     with pytest.raises(GullibleError, match="no items in the language 'fr'"):
         scored("fr")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        (
+            "cp1254",
+            "Yar\u0131n bütün okullar kapal\u0131 olacak diye aç\u0131kland\u0131ğ\u0131 söyleniyor",
+        ),
+        ("cp1257", "Rytoj visos mokyklos bus uždarytos dėl šalčio, praneša žiniasklaida"),
+        ("cp874", "พรุ่งนี้โรงเรียนทุกแห่งจะปิดทำการ"),
+        ("big5", "據說明天所有學校都將停課"),
+        ("utf-16-le", "El niño está aquí después de la reunión"),
+    ],
+)
+def test_code_pages(tmp_path, encoding, text):
+    found = read(tmp_path, "a.tsv", f"id\ttext\tlabel\n1\t{text}\tfake\n".encode(encoding))
+    assert found.items[0].text == text
+
+
+@pytest.mark.parametrize("line", [2, 150, 301])
+@pytest.mark.parametrize("start", ["caf", "a text that met the limit of its column, in the caf"])
+def test_a_cut_character_is_refused_by_line(tmp_path, line, start):
+    lines = [b"id,text\n", *(f"{n},El niño llegó ayer\n".encode() for n in range(300))]
+    lines[line - 1] = f"x,{start}".encode() + b"\xc3\n"
+    with pytest.raises(GullibleError, match=f"line {line} cannot be decoded as utf-8"):
+        read(tmp_path, "a.csv", b"".join(lines))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.tsv", 'id\ttext\n1\t"one\ntwo"\n2\tb\n', ["one\ntwo", "b"]),
+        ("a.tsv", 'text\tlabel\n"one\tfake\nb\treal\nc"\tfake\t\n', ['"one', "b", 'c"']),
+        ("a.csv", 'id,text\n1,"Dam" is empty\n2,"open\n', ['"Dam" is empty', '"open']),
+        ("a.csv", "tweet,kind,flag\nDam,claim,real\nBus,post,title\n", ["Dam", "Bus"]),
+        ("a.csv", "Posts\nid,text,note\n1,a\n", ["a"]),
+        ("a.csv", ",tweet,kind\n0,Dam,claim\n", ["Dam"]),
+        ("a.json", '{"x": {"text": "a"}, "y": {"text": "b"}}', ["a", "b"]),
+        ("a.json", '{"text": ["a", "b"], "id": [1, 2]}', ["a", "b"]),
+    ],
+)
+def test_cells(tmp_path, name, content, texts):
+    assert [item.text for item in read(tmp_path, name, content).items] == texts
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_a_text_that_a_workbook_took_for_a_formula(tmp_path, engine):
+    pd.DataFrame({"text": ["=> it is shut", "b"], "n": [0, 1]}).to_excel(
+        tmp_path / "a.xlsx", engine=engine
+    )
+    first = read_corpus(tmp_path / "a.xlsx").items[0]
+    assert (first.text, first.extra) == ("=> it is shut", {"n": 0})
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"time": "Wed Jan 01 2020 14:30:00 GMT+0200 (Eastern European Standard Time)"},
+        {"time": "2020-01-01 07:30:00 UTC-05:00"},
+        {"time": "Wed Jan 01 18:00:00 +0530 2020"},
+        {"time": "Jan 1, 2020 12:30 PM"},
+        {"time": "\ufeff1 Jan 2020 12:30"},
+        {"time": "2020年1月1日 12:30"},
+        {"time": "202001011230"},
+        {"time": 1577881800_000},
+        {"time": 1577881800_000_000_000},
+        {"time": {"$date": 1577881800_000}},
+        {"date": "2020-01-01", "time": "12:30:00"},
+    ],
+)
+def test_spellings_of_one_time(cells):
+    assert read_corpus([{"text": "t"} | cells]).items[0].time == datetime(
+        2020, 1, 1, 12, 30, tzinfo=UTC
+    )
+
+
+def test_times_that_were_not_read_are_exported_as_written(tmp_path):
+    gullible.data([{"text": "t", "date": "01/02/2024"}], export=tmp_path / "a.jsonl")
+    again = read_corpus(tmp_path / "a.jsonl", ReadOptions(dates="day-first"))
+    assert again.items[0].time == datetime(2024, 2, 1, tzinfo=UTC)
+
+
+def test_a_count_is_known_wherever_it_first_shows(tmp_path):
+    found = read(tmp_path, "a.csv", "text,comments\n" + "a,\n" * 300 + "b,55\n")
+    assert found.kind == "article"
+
+
+def test_lazy_frames_indexes_and_sequences_of_structs():
+    assert read_corpus(pl.LazyFrame(ROWS)).items == ITEMS
+    assert read_corpus(pd.DataFrame(ROWS).set_index("id")).items == ITEMS
+    assert read_corpus(iter(ROWS)).items == ITEMS
+    row = {"text": "t", "comments": {"text": ["b", "a"], "time": ["2020-01-02", "2020-01-01"]}}
+    assert read_corpus([row]).items[0].comments == ("a", "b")
+
+
+def test_parquet_from_hugging_face_names_its_classes(tmp_path):
+    info = {"info": {"features": {"text": {}, "label": {"names": ["real", "fake"]}}}}
+    table = pl.DataFrame({"text": ["a", "b", "c"], "label": [1, 0, -1]})
+    table.write_parquet(tmp_path / "a.parquet", metadata={"huggingface": json.dumps(info)})
+    assert [i.label for i in read_corpus(tmp_path / "a.parquet").items] == ["fake", "real", None]

@@ -6,6 +6,7 @@ from typing import Any
 from gullible.api.public import public
 from gullible.api.results import Place, Report, as_path, inputs
 from gullible.corpus.item import Corpus
+from gullible.corpus.notes import unread_line
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, read_corpus
 from gullible.corpus.writers.export import export as write_copy
@@ -17,7 +18,7 @@ from gullible.studies.data import Description, describe_corpus
 def read_data(data: Any, read: ReadOptions | None) -> Corpus:
     """Read a corpus, and say whatever was not plain about it."""
     corpus = read_corpus(data, read)
-    for line in corpus.notes[1:]:
+    for line in (*corpus.notes[1:], *unread_line(corpus.unread)):
         note(line)
     return corpus
 

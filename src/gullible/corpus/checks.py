@@ -8,6 +8,7 @@ import numpy as np
 
 from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Corpus, Item, is_fake
+from gullible.corpus.notes import some
 from gullible.stats import auc
 
 _TELLING_AUC = 0.8
@@ -38,6 +39,13 @@ def has_conflict(group: Sequence[Item]) -> bool:
     return len({item.label for item in group} - {None}) > 1
 
 
+def _early_comments(item: Item) -> int:
+    if not (posted := item.time):
+        return 0
+    day = posted.replace(hour=0, minute=0, second=0, microsecond=0)  # as a bare date is read
+    return sum(bool(r.time and r.time < posted and r.time != day) for r in item.described)
+
+
 def check_corpus(corpus: Corpus) -> list[Finding]:
     groups = duplicate_groups(corpus.items)
     findings = []
@@ -58,6 +66,15 @@ def check_corpus(corpus: Corpus) -> list[Finding]:
             findings.append(
                 Finding(kind, f"{len(ids):,} items in {len(chosen):,} groups {consequence}.", ids)
             )
+
+    labels = {item.id: item.label for item in corpus.labelled}
+    twins = [name for name, label in labels.items() if labels.get(f"{name}#2", label) != label]
+    if both := [*corpus.conflicts, *twins]:
+        message = f"Label conflict: {len(both):,} ids are given with both labels ({some(both, 5)}). Where their rows are otherwise the same, the item is kept with no label."
+        findings.append(Finding("conflict", message, both))
+    if early := {item.id: count for item in corpus.items if (count := _early_comments(item))}:
+        message = f"{sum(early.values()):,} comments are dated before their post, in {len(early):,} threads: a date is wrong, or they do not answer it."
+        findings.append(Finding("early-comments", message, list(early)))
 
     copies = Counter(item.text for item in corpus.items if item.text)
     repeated = [item for item in corpus.items if copies[item.text] >= _BOILERPLATE_COPIES]

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -20,24 +20,48 @@ from gullible.printable import without_secrets
 
 CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
-# What spreadsheets save. Offered every code page there is, detection picks EBCDIC for a headline.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "iso8859-1", "cp1250", "cp1251"]
-_ENCODINGS += ["cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"]
-_SAMPLE_BYTES = 100_000
+_SAMPLE_LINES, _POOL_LINES = 40, 2000
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class File:
     path: PurePosixPath  # within its folder or archive
     where: str  # for messages
     size: int
     raw: Callable[[], IO[bytes]]
+    used: bool = False  # set by reading it, so that the files that no reader opened can be listed
+    decoded_as: str | None = None
 
-    @property
+    @cached_property
     def name(self) -> PurePosixPath:
         """The lower-cased file name, less any compression suffix."""
         name = PurePosixPath(self.path.name.lower())
         return name.with_suffix("") if name.suffix in CODECS else name
+
+    @cached_property
+    def stem(self) -> str:
+        """Its path, less the suffixes of its format and its compression."""
+        return str(self.path)[: len(self.name.stem) - len(self.path.name) or None]
+
+    @property
+    def folders(self) -> list[str]:
+        """The names of the folders that it is in, nearest first, with those above the one given."""
+        inner = list(self.path.parts[-2::-1])
+        return [*inner, *Path(self.where).absolute().parts[-2 - len(inner) :: -1], *[""] * 4]
+
+    def head(self, size: int = 4096) -> bytes:
+        """The first bytes, by which to recognise it."""
+        with self._open() as (_, stream):
+            return stream.read(size)
+
+    def require_content(self) -> None:
+        with _damage_named(self.where), self.raw() as stream:
+            if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                raise GullibleError(
+                    f"{self.where} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository."
+                )
+        self.used = True
 
     @contextmanager
     def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
@@ -49,8 +73,9 @@ class File:
     def _blocks(self, ceiling: int) -> Iterator[bytes]:
         """Blocks of whole lines. A bomb is known by its ratio so far, so it is refused early."""
         limits.check(self.size, ceiling, self.where, "bytes")
+        self.require_content()
         with self._open() as (packed, stream):
-            while block := stream.read(limits.MEBIBYTE) + stream.readline(limits.MEBIBYTE):
+            while block := stream.read(limits.MEBIBYTE) + stream.readline(limits.FREE_EXPANSION):
                 limits.check(
                     stream.tell(),
                     limits.unpacked_limit(packed.tell(), ceiling),
@@ -63,39 +88,50 @@ class File:
         return b"".join(self._blocks(limits.WHOLE_BYTES))
 
     def _sample(self, ceiling: int) -> bytes:
-        """The start of the file, and its first lines that could tell one encoding from another."""
-        sample = b""
+        """The first line, and the lines of typical length among those that are not ASCII.
+
+        A line that was cut, perhaps inside a character, is mostly among the longest or shortest.
+        """
+        first, pool = b"", list[bytes]()
         for block in self._blocks(ceiling):
-            start = 0 if sample else block.find(b"\n", 4096) + 1 or len(block)
-            sample += block[:start]
-            if len(sample) < _SAMPLE_BYTES and not block.isascii():
-                sample += b"".join(
-                    line for line in block[start:].splitlines(True) if not line.isascii()
-                )
-        return sample
+            first = first or block[:4096].splitlines(True)[0].rstrip(bytes(range(128, 256)))
+            if len(pool) < _POOL_LINES and not block.isascii():
+                pool += (line for line in block.splitlines(True) if not line.isascii())
+        margin = max(len(pool) // 4, (len(pool) - _SAMPLE_LINES) // 2)
+        return first + b"".join(sorted(pool, key=len)[margin : len(pool) - margin])
 
     def encoding(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> str:
         import chardet
 
-        sample = self._sample(ceiling)
-        encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-        if not encoding:
+        if not self.decoded_as:
+            sample = self._sample(ceiling)
+            era = chardet.EncodingEra.MODERN_WEB  # given every era, it picks EBCDIC for a headline
+            self.decoded_as = (
+                encoding
+                or chardet.detect(sample, encoding_era=era, max_bytes=len(sample) + 1)["encoding"]
+            )
+        if not self.decoded_as:
             raise GullibleError(f"{self.where} does not look like text. If it is, give --encoding.")
-        return encoding
+        return self.decoded_as
 
     def lines(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> Iterator[str]:
-        encoding = self.encoding(encoding, ceiling)
+        encoding, number, most = self.encoding(encoding, ceiling), 0, limits.ROW_CHARACTERS
         with self._open() as (_, stream):
             try:
                 text = io.TextIOWrapper(stream, encoding, newline=None)
-                for number, line in enumerate(
-                    iter(lambda: text.readline(limits.ROW_CHARACTERS + 1), "")
-                ):
-                    limits.check(len(line), limits.ROW_CHARACTERS, self.where, "characters a line")
+                for line in iter(partial(text.readline, most + 1), ""):
+                    if len(line) > most:
+                        limits.check(len(line), most, self.where, "characters a line")
                     yield line if number else line.removeprefix("\ufeff")
-            except (UnicodeError, LookupError) as error:
+                    number += 1
+            except LookupError as error:
+                raise GullibleError(f"--encoding: {error}.") from error
+            except UnicodeError as error:
+                if isinstance(error, UnicodeDecodeError):  # it is met a chunk ahead of the lines
+                    number += error.object[: error.start].count(b"\n")
                 raise GullibleError(
-                    f"{self.where} cannot be decoded as {encoding}. Save it as UTF-8, or give --encoding."
+                    f"{self.where}, line {number + 1} cannot be decoded as {encoding}. "
+                    "Mend a character that was cut there, or give --encoding."
                 ) from error
 
     def text(self, encoding: str | None) -> str:
@@ -119,22 +155,34 @@ def list_files(path: Path) -> list[File]:
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
     with _damage_named(str(path)):
         if path.is_dir():
-            found = [_on_disk(file, path) for file in path.rglob("*") if file.is_file()]
+            listed = [_on_disk(file, path) for file in path.rglob("*") if file.is_file()]
         elif ".tar" in suffixes or path.suffix.lower() == ".tgz":
             with tarfile.open(path) as tar:
                 members = ((m.name, m.size, partial(tar.extractfile, m)) for m in tar if m.isfile())
-                found = _unpack(path, members)
+                listed = _unpack(path, members)
         elif path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive:
                 entries = [m for m in archive.infolist() if not m.is_dir()]
-                found = _unpack(
+                listed = _unpack(
                     path, ((m.filename, m.file_size, partial(archive.open, m)) for m in entries)
                 )
         else:
             return [_on_disk(path, path.parent)]
     litter = (".", "~$", "__MACOSX")
-    kept = (f for f in found if not any(part.startswith(litter) for part in f.path.parts))
+    kept = (f for f in listed if not any(part.startswith(litter) for part in f.path.parts))
     return sorted(kept, key=lambda file: file.path.parts)
+
+
+def found(files: list[File]) -> str:
+    """What a folder holds, for a message: `tree/*.txt (6), label.txt`."""
+    kinds: dict[PurePosixPath, list[File]] = {}
+    for file in files:
+        kinds.setdefault(file.path.with_name(f"*{file.name.suffix}"), []).append(file)
+    names = [
+        ", ".join(str(file.path) for file in own) if len(own) < 4 else f"{kind} ({len(own):,})"
+        for kind, own in kinds.items()
+    ]
+    return "Found: " + ", ".join(names[:12] + ["and more"] * (len(names) > 12) or ["no files"])
 
 
 def _on_disk(file: Path, root: Path) -> File:

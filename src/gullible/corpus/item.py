@@ -3,9 +3,9 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +19,6 @@ Position = Literal["first", "last"]
 LABELS: tuple[Label, Label] = ("fake", "real")
 SIGN: dict[Label, int] = {"fake": 1, "real": -1}
 OPTIONAL_FIELDS = ("event", "time", "split", "lang", "extra")
-_is_joined = partial(unicodedata.is_normalized, "NFC")
 POSITIONS: tuple[Position, Position] = ("first", "last")
 
 
@@ -101,7 +100,10 @@ class Item:
 
     def as_row(self) -> dict[str, Any]:
         """In Gullible's own format, less the optional fields that are empty."""
-        replies: Any = [_filled(asdict(reply)) for reply in self.replies] if self.described else ()
+        replies: list[Any] = [
+            _filled({"text": r.text, "time": r.time, "parent": r.parent, "extra": dict(r.extra)})
+            for r in (self.replies if self.described else ())
+        ]
         row = {
             "id": self.id,
             "title": self.title,
@@ -110,14 +112,6 @@ class Item:
             "label": self.label,
         }
         return row | _filled({name: getattr(self, name) for name in OPTIONAL_FIELDS})
-
-    def normalised(self) -> "Item":
-        """With accents joined to their letters (NFC). Our own detectors read this, before any cut."""
-        texts = self.title, self.text, *self.comments
-        if all(map(_is_joined, texts)):
-            return self
-        title, text, *comments = (unicodedata.normalize("NFC", each) for each in texts)
-        return replace(self, title=title, text=text, comments=tuple(comments))
 
     def with_added(self, added: Sequence[str], position: Position) -> "Item":
         joined = (*added, *self.comments) if position == "first" else (*self.comments, *added)
@@ -165,6 +159,10 @@ class Corpus:
     time_problem: str | None = None
     classes: dict[str, Label] = field(default_factory=dict)  # the file's own labels, by `label_key`
     numbered: bool = False  # some ids only number the rows, and so change if those are sorted
+    unread: Mapping[str, Sequence[str]] = field(default_factory=dict)  # columns, sheets and files
+    encodings: Mapping[str, int] = field(default_factory=dict)  # the number of files in each
+    conflicts: Sequence[str] = ()  # ids that were given both labels, and so have none
+    written_times: Mapping[str, Any] = field(default_factory=dict)  # id -> a time that was not read
 
     @cached_property
     def kind(self) -> Kind:

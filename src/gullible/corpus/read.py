@@ -1,23 +1,27 @@
 """From whatever a user has to a corpus, or to a stream of items."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gullible.corpus.fields import Record
-from gullible.corpus.files import list_files
-from gullible.corpus.formats import FORMATS, read_table
+from gullible.corpus.fields import Record, Table
+from gullible.corpus.files import File, found, list_files
+from gullible.corpus.formats import FORMATS, tables_of
+from gullible.corpus.formats.header import header_score
 from gullible.corpus.formats.memory import in_memory
 from gullible.corpus.formats.objects import objects
 from gullible.corpus.item import Corpus, Item
+from gullible.corpus.notes import Notes, unread_line
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.readers import READERS, pheme, readers
-from gullible.corpus.readers.tables import with_comments
+from gullible.corpus.readers import READERS, pheme, readers, tables
 from gullible.corpus.rows.build import build_corpus
-from gullible.corpus.rows.records import Row, rows_of
+from gullible.corpus.rows.records import PEEK, Row, rows_of
+from gullible.corpus.rows.threads import has_links, threaded
 from gullible.errors import GullibleError
+from gullible.progress import note
 
 # A path, the name `pheme`, a pandas, Polars or Hugging Face table, or a list of items or dicts.
 Data = str | os.PathLike[str] | Corpus | Iterable[Any]
@@ -31,37 +35,62 @@ def _in_language(rows: Iterator[Row], lang: str | None, source: str) -> Iterator
     yield from kept
 
 
-def _records(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Record]]:
-    if not isinstance(data, str | os.PathLike):
+def _columns(rows: Iterable[Any]) -> set[str]:
+    others = (row for row in rows if not isinstance(row, Item))
+    return {name for record in objects(others, "row") for name in record.cells}
+
+
+def _from_memory(data: Any, options: ReadOptions, notes: Notes) -> Iterator[Record]:
+    comments = tables.comment_tables(options)
+    if isinstance(data, Iterator):  # it can be read only once, so its first rows decide
+        head = list(itertools.islice(data, PEEK))
+        data = itertools.chain(head, data)
+        if not (comments or has_links(_columns(head), options)):
+            return objects(in_memory(data), "row")
+        data = list(data)
+    scan = partial(_columns, data) if isinstance(data, list | tuple) else None
+    table = Table("", lambda _: objects(in_memory(data), "row"), scan)
+    return threaded([table], comments, options, notes)
+
+
+def _from_files(
+    source: str, files: list[File], options: ReadOptions, notes: Notes
+) -> Iterator[Record]:
+    name, reader = next((pair for pair in readers() if pair[1].recognises(files)), (None, None))
+    if reader is None:
+        raise GullibleError(
+            f"{source} is in no known format: {', '.join(READERS)} ({', '.join(FORMATS)}). {found(files)}."
+        )
+    notes.append(f"Format: {name}.")
+    records = reader.read(files, options, notes)
+    if options.comments_table and reader is not tables:
+        posts = list(records)
+        table = Table("", lambda _: iter(posts))
+        records = threaded([table], tables.comment_tables(options), options, notes)
+    yield from records
+    notes.skip("files", (str(file.path) for file in files if not file.used))
+    notes.encodings.update(
+        file.decoded_as.lower() for file in files if file.used and file.decoded_as
+    )
+
+
+def read_rows(data: Any, options: ReadOptions, notes: Notes) -> tuple[str, Iterator[Row]]:
+    if isinstance(data, str | os.PathLike):
+        source = os.fspath(data)
+        path = pheme.download() if data == "pheme" and not Path(source).exists() else Path(source)
+        records = _from_files(source, list_files(path), options, notes)
+    else:
         notes.append("Format: in memory.")
-        return "items in memory", objects(in_memory(data), "row")
-    source = os.fspath(data)
-    files = list_files(
-        pheme.download() if data == "pheme" and not Path(source).exists() else Path(source)
-    )
-    for name, reader in readers():
-        if reader.recognises(files):
-            notes.append(f"Format: {name}.")
-            return source, reader.read(files, options, notes)
-    raise GullibleError(
-        f"{source} is in no known format: {', '.join(READERS)} ({', '.join(FORMATS)})."
-    )
-
-
-def read_rows(data: Any, options: ReadOptions, notes: list[str]) -> tuple[str, Iterator[Row]]:
-    source, records = _records(data, options, notes)
-    if options.comments_table:
-        records = with_comments(records, list_files(Path(options.comments_table)), options, notes)
+        source, records = "items in memory", _from_memory(data, options, notes)
     return source, _in_language(rows_of(records, options, source, notes), options.lang, source)
 
 
 def read_corpus(data: Data, options: ReadOptions | None = None) -> Corpus:
     if isinstance(data, Corpus):
         return data
-    options = options or ReadOptions()
-    notes: list[str] = []
+    options, notes = options or ReadOptions(), Notes()
     source, stream = read_rows(data, options, notes)
-    return build_corpus([replace(row, records=()) for row in stream], options, source, notes)
+    return build_corpus([row._replace(records=()) for row in stream], options, source, notes)
 
 
 def stream_items(
@@ -70,9 +99,21 @@ def stream_items(
     """Items one at a time, each with why its comments could not be read. Labels and times are not."""
     if isinstance(data, Corpus):
         return ((item, None) for item in data.items)
-    return ((row.item, row.problem) for row in read_rows(data, options or ReadOptions(), [])[1])
+    notes = Notes()
+    return _noted(read_rows(data, options or ReadOptions(), notes)[1], notes)
+
+
+def _noted(rows: Iterator[Row], notes: Notes) -> Iterator[tuple[Item, str | None]]:
+    yield from ((row.item, row.problem) for row in rows if not row.repeat)
+    for line in notes.sentences()[1:] + unread_line(notes.unread):
+        note(line)
 
 
 def read_sheet(path: Path) -> list[Record]:
     """The rows of a table that is not a corpus, such as a returned review sheet."""
-    return [record for file in list_files(path) for record in read_table(file, ReadOptions(), [])]
+    options, records = ReadOptions(), list[Record]()
+    for file in list_files(path):
+        sheets = tables_of(file, options)
+        named = [s for s in sheets if len(sheets) > 1 and header_score(list(s.sample), options)]
+        records += (record for sheet in named or sheets[:1] for record in sheet.records(Notes()))
+    return records

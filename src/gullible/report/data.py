@@ -1,7 +1,15 @@
 """The page that says what was read."""
 
-from gullible.report.page import Page, Section, count
+from gullible.corpus.item import Item
+from gullible.corpus.notes import some
+from gullible.report.page import Page, Section, count, cut
 from gullible.studies.data import Description
+
+
+def _sample(item: Item) -> list[str]:
+    fields = {"id": item.id, "label": item.label, "time": item.time, "title": item.title}
+    shown = {**fields, "text": item.text, "first comment": "".join(item.comments[:1])}
+    return [f"{name}: {cut(' '.join(str(v).split()), 160)}" for name, v in shown.items() if v]
 
 
 def data_page(result: Description) -> Page:
@@ -10,6 +18,8 @@ def data_page(result: Description) -> Page:
         f"{labels['fake']:,} {words['fake']}, {labels['real']:,} {words['real']}, {result.unlabelled:,} with no label.",
         *result.notes,
     ]
+    if result.encodings:
+        lead.append(f"Encoding: {', '.join(result.encodings)}.")
     if result.events:
         lead.append(f"{count(result.events, 'event').capitalize()}.")
     if result.split:
@@ -22,9 +32,19 @@ def data_page(result: Description) -> Page:
         "No duplicates, conflicts, boilerplate or shortcuts were found."
     ]
     held = count(result.comments, "post" if result.kind == "account" else "comment")
+    unread = [f"{kind.capitalize()}: {some(names, 30)}." for kind, names in result.unread.items()]
+    kept = ["Columns other than labels are kept in `extra`."] * any(
+        "col" in k for k in result.unread
+    )
+    items = result.corpus.items
+    sample = next((item for item in items if item.comments), items[0]) if items else Item("")
     return Page(
         "data",
         f"{result.source}: {count(result.items, result.kind)}, with {held}.",
         lead,
-        sections=[Section("Checks", points=checks)],
+        sections=[
+            *[Section("Not read", kept, points=unread)] * bool(unread),
+            Section("A sample item", points=_sample(sample)),
+            Section("Checks", points=checks),
+        ],
     )

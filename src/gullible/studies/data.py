@@ -1,7 +1,7 @@
 """What was read from a user's data, and what is wrong with it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gullible.corpus.checks import Finding, check_corpus
@@ -22,6 +22,8 @@ class Description:
     split: dict[str, int]
     words: dict[str, str]
     notes: Sequence[str]
+    unread: Mapping[str, Sequence[str]]
+    encodings: Mapping[str, int]
     findings: list[Finding]
     fingerprint: str
     corpus: Corpus = field(metadata=NOT_IN_JSON)
@@ -41,6 +43,8 @@ def describe_corpus(corpus: Corpus) -> Description:
         split=dict(Counter(item.split for item in items if item.split)),
         words=corpus.words,
         notes=corpus.notes,
+        unread=corpus.unread,
+        encodings=corpus.encodings,
         findings=check_corpus(corpus),
         fingerprint=corpus.fingerprint,
         corpus=corpus,

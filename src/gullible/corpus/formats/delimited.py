@@ -3,54 +3,79 @@
 import csv
 import itertools
 import re
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
 from gullible.corpus import limits
-from gullible.corpus.fields import Record
+from gullible.corpus.fields import Record, Table
 from gullible.corpus.files import File
 from gullible.corpus.formats.header import PREAMBLE, Rows, header_score, records_under_header
+from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.errors import GullibleError
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
-def layout_of(file: File, first: Iterable[str], options: ReadOptions) -> tuple[str, bool]:
+def _separator(head: list[str], usual: str, options: ReadOptions) -> str:
+    def score(line: str, separator: str) -> int:
+        return header_score(next(csv.reader([line], delimiter=separator)), options)
+
+    for line in head:
+        if found := [each for each in usual if each in line and score(line, each) > 1]:
+            return found[0]
+    return max(
+        usual,
+        key=lambda each: (
+            any(each in line and score(line, each) for line in head[:3]),
+            min((line.count(each) for line in head[:3]), default=0),
+        ),
+    )
+
+
+def layout_of(file: File, options: ReadOptions) -> tuple[str, bool]:
     """The separator, and whether each line is a row in which quotation marks are only text."""
     csv.field_size_limit(limits.ROW_CHARACTERS)
-    head = [line[:5000] for line in itertools.islice(first, PREAMBLE)]
-
-    def merit(separator: str) -> tuple[int, int]:
-        named = max(
-            (header_score(next(csv.reader([line], delimiter=separator)), options) for line in head),
-            default=0,
-        )
-        return named, min((line.count(separator) for line in head[:3]), default=0)
-
-    separator = max("\t,;|" if file.name.suffix == ".tsv" else ",\t;|", key=merit)
-    # With as many tabs on every line, a line is a row and a stray quotation mark is only text.
-    tabs = (
-        {line.count("\t") for line in file.lines(options.encoding)} - {0}
-        if separator == "\t"
-        else set()
+    lines = (line for line in file.lines(options.encoding) if line.strip())
+    head = list(itertools.islice(lines, PREAMBLE))
+    usual = "\t,;|" if file.name.suffix == ".tsv" else ",\t;|"
+    separator = _separator([line[:5000] for line in head], usual, options)
+    counts = Counter(line.count(separator) for line in head)
+    width = max(counts, key=counts.__getitem__, default=0)
+    body = itertools.dropwhile(lambda line: separator not in line, itertools.chain(head, lines))
+    # With as many separators on every line, no quotation mark can be hiding one or a line break.
+    even = bool(width) and all(
+        line.rstrip(f"{separator}\n").count(separator) <= width <= line.count(separator)
+        for line in body
     )
-    return separator, len(tabs) == 1
+    return separator, even and (separator == "\t" or not _is_quoted_well(file, separator, options))
 
 
-def read_delimited(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
-    first = list(itertools.islice(rest := file.lines(options.encoding), PREAMBLE))
-    (separator, bare), lines = layout_of(file, first, options), itertools.chain(first, rest)
-    rows = _bare_rows(lines) if bare else _quoted_rows(lines, separator, file.where)
-    return records_under_header(rows, f"{file.where}, line", options, notes)
+def _is_quoted_well(file: File, separator: str, options: ReadOptions) -> bool:
+    try:
+        deque(_quoted_rows(file.lines(options.encoding), separator, file.where), maxlen=0)
+    except GullibleError:
+        return False
+    return True
 
 
-def _bare_rows(lines: Iterable[str]) -> Rows:
+def delimited_table(file: File, options: ReadOptions) -> list[Table]:
+    separator, bare = layout_of(file, options)
+
+    def records(notes: Notes) -> Iterator[Record]:
+        lines = file.lines(options.encoding)
+        rows = _bare_rows(lines, separator) if bare else _quoted_rows(lines, separator, file.where)
+        return records_under_header(rows, f"{file.where}, line", file.stem, options, notes)
+
+    return [Table(file.stem, records)]
+
+
+def _bare_rows(lines: Iterable[str], separator: str) -> Rows:
     for number, line in enumerate(lines, 1):
-        cells = line.removesuffix("\n").split("\t")
-        yield (
-            number,
-            [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells],
-        )
+        cells = line.removesuffix("\n").split(separator)
+        if '"' in line:
+            cells = [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in cells]
+        yield number, cells
 
 
 def _quoted_rows(lines: Iterable[str], separator: str, where: str) -> Rows:

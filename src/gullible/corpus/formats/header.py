@@ -1,70 +1,78 @@
 """Finding the header of a sheet, and naming the cells below it."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gullible.corpus.fields import COMMENT_NAMES, NAMES, Record, match_columns, plain
+from gullible.corpus.fields import COMMENT_NAMES, NAMES, REPLY_NAMES, Record, match_columns, plain
+from gullible.corpus.names import CLASS_WORDS
+from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import is_blank
 from gullible.errors import GullibleError
 
 Rows = Iterator[tuple[int, Sequence[Any]]]
 PREAMBLE = 30  # rows in which a header is looked for
-_KNOWN = {name for names in NAMES.values() for name in names} | {*COMMENT_NAMES, "group"}
-_LIAR = ["id", "label", "statement", *map(str, range(4, 15))]
+_TEXTS = {*COMMENT_NAMES, *NAMES["title"]}
+_KNOWN = {name for own in (*NAMES.values(), *REPLY_NAMES.values(), ["group"]) for name in own}
+_KNOWN -= CLASS_WORDS  # more often a label than the name of its column
 
 
 def header_score(row: Sequence[Any], options: ReadOptions) -> int:
     """How many fields a row names; 0 unless it names a text, or two fields."""
-    cells = [cell for cell in row if isinstance(cell, str) and len(cell) < 100]
+    cells = {plain(cell) for cell in row if isinstance(cell, str) and len(cell) < 100}
     wanted = {plain(name) for name in options.columns.values() if name and not name.isdigit()}
-    named = {plain(cell) for cell in cells} & (_KNOWN | wanted)
-    enough = (
-        len(named) > 1
-        or named & {*COMMENT_NAMES, *wanted}
-        or "title" in match_columns(cells, options)
-    )
-    return len(named) if enough else 0
+    named = (cells & _KNOWN) | (cells & wanted)
+    return len(named) if len(named) > 1 or named & _TEXTS or named & wanted else 0
+
+
+def _extent(cells: Sequence[Any]) -> int:
+    return next((n for n in range(len(cells), 0, -1) if not is_blank(cells[n - 1])), 0)
+
+
+def _header_row(head: list[Sequence[Any]], options: ReadOptions) -> int:
+    """The first row, unless a later one names fields and plainly has only a title above it."""
+    top, best = 0, header_score(head[0], options)
+    for row, cells in enumerate(head):
+        wider = _extent(cells) > _extent(head[top])
+        enough = max(best, 1) if wider else min(2, _extent(cells))
+        if (wider or not best) and (score := header_score(cells, options)) >= enough:
+            top, best = row, score
+    return top
 
 
 def records_under_header(
-    rows: Rows, where: str, options: ReadOptions, notes: list[str]
+    rows: Rows, where: str, table: str, options: ReadOptions, notes: Notes
 ) -> Iterator[Record]:
     """Find the header among the first rows, and name the cells of those below it."""
     rows = (row for row in rows if not all(map(is_blank, row[1])))
     head = list(itertools.islice(rows, PREAMBLE))
     if not head:
         return
-    scores = [header_score(cells, options) for _, cells in head]
-    top, first = scores.index(max(scores)), head[0][1]
-    if len(first) == len(_LIAR) and re.fullmatch(r"\d+\.json", str(first[0])):
-        header, top = _LIAR, -1
-    elif not max(scores) and any(name.isdigit() for name in options.columns.values()):
-        header, top = [str(n + 1) for n in range(max(len(cells) for _, cells in head))], -1
-    else:
-        header = [("" if cell is None else str(cell)).strip() for cell in head[top][1]]
+    top = _header_row([cells for _, cells in head], options)
+    header = [("" if cell is None else str(cell)).strip() for cell in head[top][1]]
+    by_place = [name for name in options.columns.values() if name.isdigit()]
+    if by_place and header_score(header, options) < 2 and header[:2] != ["0", "1"]:
+        header, top = [str(n + 1) for n in range(max(_extent(cells) for _, cells in head))], -1
     if top > 0:
-        notes.append(f"The header is at {where} {head[top][0]}; what is above it was not read.")
-    for column in match_columns(header, options).values():
+        notes.tally("Titles above a header, not read", f"the header is at {where} {head[top][0]}")
+    columns = match_columns(header, options).values()
+    for column in columns:
         if [plain(name) for name in header].count(plain(column)) > 1:
             raise GullibleError(f"{where} {head[top][0]}: two columns are called {column!r}.")
-    width = max((n + 1 for n, name in enumerate(header) if name), default=0)
+    # A row may leave out its last cells only if no field is read from them.
+    width = len(header)
+    needed = max([min(2, _extent(header)), *(header.index(name) + 1 for name in columns)])
     for number, cells in itertools.chain(head[top + 1 :], rows):
-        if list(cells) == header:  # where two exports were pasted together
+        if cells[0] == header[0] and list(cells) == header:  # two exports, pasted together
             continue
-        if (
-            not all(map(is_blank, cells[len(header) :]))
-            or sum(not is_blank(c) for c in cells) == len(cells) == 1 < width
-        ):
-            raise GullibleError(
-                f"{where} {number}: {len(cells)} cells under {len(header)} columns. "
-                "Is it a footer, or a text that lacks its quotation marks?"
-            )
+        if len(cells) != width:
+            if len(cells) < needed or _extent(cells) > width:
+                raise GullibleError(
+                    f"{where} {number}: {len(cells)} cells under {width} columns. "
+                    "Is it a footer, or a text that lacks its quotation marks?"
+                )
+            cells = [*cells, *[None] * width][:width]
         yield Record(
-            f"{where} {number}",
-            dict(itertools.zip_longest(header, cells[: len(header)])),
-            number,
-            header,
+            f"{where} {number}", dict(zip(header, cells, strict=True)), number, header, table
         )

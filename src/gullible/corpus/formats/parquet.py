@@ -1,7 +1,7 @@
 """Parquet, a batch of rows at a time."""
 
-import io
 import itertools
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from gullible.corpus import limits
-from gullible.corpus.fields import Record
+from gullible.corpus.fields import Record, Table
 from gullible.corpus.files import File
+from gullible.corpus.formats.memory import with_class_names
 from gullible.corpus.formats.objects import objects
 from gullible.corpus.options import ReadOptions
 from gullible.errors import GullibleError
@@ -40,16 +41,34 @@ def _parts(table: Any) -> Iterator[Any]:
             return
 
 
-def read_parquet(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+def _class_names(source: Any) -> dict[str, list[str]]:
+    """Hugging Face stores classes as numbers, and their names in the file's metadata."""
+    import polars as pl
+
+    try:
+        with _panics_muted():
+            features = json.loads(pl.read_parquet_metadata(source)["huggingface"])["info"][
+                "features"
+            ]
+        return {name: list(own["names"]) for name, own in features.items() if "names" in own}
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return {}
+
+
+def parquet_table(file: File, options: ReadOptions) -> list[Table]:
+    return [Table(file.stem, lambda _: _records(file))]
+
+
+def _records(file: File) -> Iterator[Record]:
     import polars as pl
 
     limits.check(file.size, limits.FILE_BYTES, file.where, "bytes")
+    file.require_content()
     on_disk = file.path.suffix.lower() == ".parquet" and Path(file.where).is_file()
+    source = Path(file.where) if on_disk else file.read()
     try:
-        table = pl.scan_parquet(
-            Path(file.where) if on_disk else io.BytesIO(file.read()), glob=False
-        )
-        rows = (row for part in _parts(table) for row in part.iter_rows(named=True))
-        yield from objects(rows, f"{file.where}, row")
+        parts, names = _parts(pl.scan_parquet(source, glob=False)), _class_names(source)
+        rows = (row for part in parts for row in part.iter_rows(named=True))
+        yield from objects(with_class_names(rows, names), f"{file.where}, row", file.stem)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise GullibleError(f"{file.where} is not a readable Parquet file: {error}") from error

@@ -6,8 +6,19 @@ from typing import Protocol
 
 from gullible.corpus.fields import Record
 from gullible.corpus.files import File
+from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.readers import class_folders, fakenewsnet, pan, pheme, tables
+from gullible.corpus.readers import (
+    class_folders,
+    fakenewsnet,
+    liar,
+    pan,
+    pheme,
+    rumoureval,
+    tables,
+    twitter15,
+    weibo_ced,
+)
 from gullible.plugins import plugins
 
 
@@ -16,13 +27,15 @@ class Reader(Protocol):
 
     def recognises(self, files: list[File]) -> bool: ...
 
-    def read(
-        self, files: list[File], options: ReadOptions, notes: list[str]
-    ) -> Iterator[Record]: ...
+    def read(self, files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]: ...
 
 
 READERS: dict[str, Reader] = {
     "PHEME release": pheme,
+    "RumourEval": rumoureval,
+    "Twitter15/16": twitter15,
+    "Weibo CED": weibo_ced,
+    "LIAR": liar,
     "FakeNewsNet folders": fakenewsnet,
     "PAN 2020 accounts": pan,
     "a folder for each class": class_folders,

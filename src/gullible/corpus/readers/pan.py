@@ -8,6 +8,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from gullible.corpus.fields import Record
 from gullible.corpus.files import File, list_files
+from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.errors import GullibleError
 
@@ -15,7 +16,8 @@ _CLASSES = {"1": "spreader", "0": "non-spreader"}
 
 
 def recognises(files: list[File]) -> bool:
-    return any(file.name.suffix == ".xml" for file in files)
+    accounts = [file for file in files if file.name.suffix == ".xml"]
+    return 2 * len(accounts) >= len(files) > 0 or any(b"<author" in f.head() for f in accounts)
 
 
 def _truth_file(account: File, files: list[File]) -> File | None:
@@ -45,7 +47,7 @@ def _truth(file: File, accounts: list[File], options: ReadOptions) -> dict[str, 
     return {account: _CLASSES[value] for account, value in truth.items()}
 
 
-def read(files: list[File], options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
     accounts = [file for file in files if file.name.suffix == ".xml"]
     folders = sorted({file.path.parent for file in accounts})
     if len(folders) > 1:

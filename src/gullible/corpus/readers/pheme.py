@@ -4,7 +4,6 @@ import hashlib
 import sys
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,8 +11,10 @@ from filelock import FileLock
 
 from gullible.corpus.fields import Record
 from gullible.corpus.files import File
+from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import parse_json
+from gullible.corpus.rows.envelopes import rows_in
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.cache import cache_folder
@@ -21,6 +22,8 @@ from gullible.storage.files import write_bytes
 
 URL = "https://ndownloader.figshare.com/files/11767817"
 CHECKSUM = "11530d4c0c7127fc78bbc1e46f2498f8"
+_FIELDS = ("id", "text", "full_text", "title", "selftext", "created_at", "created_utc")
+_CLASSES = ("rumours", "non-rumours")
 _SOURCES = ("source-tweet", "source-tweets")
 
 
@@ -46,8 +49,12 @@ def download() -> Path:
     return path
 
 
+def is_source(file: File) -> bool:
+    return file.path.parent.name in _SOURCES and file.path.suffix == ".json"
+
+
 def recognises(files: list[File]) -> bool:
-    return any(file.path.parent.name in _SOURCES for file in files)
+    return any(is_source(file) and file.folders[2] in _CLASSES for file in files)
 
 
 def _scalars(cells: dict[str, Any], skipped: Container[str] = ()) -> dict[str, Any]:
@@ -56,45 +63,36 @@ def _scalars(cells: dict[str, Any], skipped: Container[str] = ()) -> dict[str, A
     return {sys.intern(name): cells[name] for name in kept if name not in skipped}
 
 
-def _tweet(file: File) -> dict[str, Any]:
-    tweet = parse_json(file.read(), file.where)
-    try:
-        time = datetime.strptime(tweet["created_at"], "%a %b %d %H:%M:%S %z %Y")
-        cells = {"id": str(tweet.get("id_str") or tweet["id"]), "text": tweet["text"], "time": time}
-        extra = _scalars(tweet, skipped=("id", "id_str", "text", "created_at"))
-        if isinstance(tweet.get("user"), dict):
-            extra["user"] = _scalars(tweet["user"])
-        return cells | {"extra": extra}
-    except (KeyError, TypeError, ValueError) as error:
-        raise GullibleError(
-            f"{file.where}: not a tweet with an id, a text and a date ({error})."
-        ) from error
+def _post(file: File) -> dict[str, Any]:
+    """A tweet; or, in RumourEval 2019, a Reddit post or comment."""
+    post = next(rows_in(parse_json(file.read(), file.where)), None)
+    if not isinstance(post, dict):
+        raise GullibleError(f"{file.where}: expected a JSON object.")
+    nested = {"user": _scalars(post["user"])} if isinstance(post.get("user"), dict) else {}
+    cells = _scalars(post, skipped=("id_str",)) | nested
+    return cells | {"id": str(post.get("id_str") or post.get("id") or file.path.stem)}
 
 
-def read(files: list[File], options: ReadOptions, notes: list[str]) -> Iterator[Record]:
+def thread_folders(files: list[File]) -> Iterator[tuple[File, dict[str, Any]]]:
+    """Each source file, with the cells of its thread."""
     threads: dict[PurePosixPath, list[File]] = defaultdict(list)
     for file in files:
-        if file.path.suffix == ".json" and file.path.parent.name in (*_SOURCES, "reactions"):
-            threads[file.path.parent.parent].append(file)
-    for folder, members in threads.items():
-        sources = [file for file in members if file.path.parent.name in _SOURCES]
+        folder = file.path.parent
+        if file.path.suffix == ".json" and folder.name in (*_SOURCES, "reactions", "replies"):
+            threads[folder.parent].append(file)
+    for members in threads.values():
+        sources = list(filter(is_source, members))
         if len(sources) != 1:
             raise GullibleError(f"{members[0].where}: its thread has {len(sources)} source tweets.")
-        source = _tweet(sources[0])
+        source, replies = _post(sources[0]), (_post(f) for f in members if f is not sources[0])
         # Some threads repeat the source among its own reactions.
-        replies = [
-            tweet
-            for file in members
-            if file is not sources[0] and (tweet := _tweet(file))["id"] != source["id"]
-        ]
-        replies.sort(key=lambda tweet: (tweet["time"], tweet["id"]))
-        above = Path(sources[0].where).absolute().parents  # also when given one event's folder
-        event = folder.parent.parent.name or above[3].name
-        cells = {
-            "comments": [
-                tweet | {"parent": tweet["extra"].get("in_reply_to_status_id")} for tweet in replies
-            ],
-            "label": (folder.parent.name or above[2].name).removesuffix("s"),
-            "event": event.removesuffix("-all-rnr-threads"),
-        }
-        yield Record(sources[0].where, source | cells)
+        comments = sorted((r for r in replies if r["id"] != source["id"]), key=lambda r: r["id"])
+        extra = {name: source.pop(name) for name in list(source) if name not in _FIELDS}
+        yield sources[0], source | {"comments": comments, "extra": extra}
+
+
+def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
+    for file, cells in thread_folders(files):
+        _, _, label, event, *_ = file.folders
+        cells["label"] = label.removesuffix("s") if label in _CLASSES else None
+        yield Record(file.where, cells | {"event": event.removesuffix("-all-rnr-threads")})

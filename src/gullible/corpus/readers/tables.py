@@ -1,116 +1,201 @@
-"""One table or several: split by file, a class for each file, or comments in a table of their own."""
+"""One table or several: of posts, of their comments or labels, or of nothing that can be read."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from gullible.corpus.fields import (
-    COMMENT_NAMES,
+    ABSENT,
+    COMMENT_ONLY_NAMES,
+    NAMES,
     Record,
+    Table,
     first_named,
     match_columns,
-    other_cells,
     plain,
+    reply_columns,
 )
-from gullible.corpus.files import File
-from gullible.corpus.formats import FORMATS, read_table
+from gullible.corpus.files import File, found, list_files
+from gullible.corpus.formats import FORMATS, tables_of
+from gullible.corpus.names import cells_from_names, own_words, words
+from gullible.corpus.notes import Notes, some
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import Comments, as_id, read_comments
-from gullible.corpus.rows.classes import FAKE_WORDS, REAL_WORDS
+from gullible.corpus.rows.cells import is_number, is_prose
+from gullible.corpus.rows.comments import link_key
+from gullible.corpus.rows.records import PEEK
+from gullible.corpus.rows.threads import named_after_posts, threaded
 from gullible.errors import GullibleError
 
-_PARENT_NAMES = "threadid itemid articleid newsid postid sourceid thread parentid id".split()
+_COMMENT_WORDS = "comment comments reply replies reactions reposts responses".split()
+_LABEL_WORDS = "label labels truth gold annotations".split()
 
 
-def _tables(files: list[File]) -> list[File]:
-    return [
-        f
-        for f in files
-        if f.name.suffix in FORMATS and (len(files) == 1 or f.name.suffix != ".txt")
-    ]
+def table_files(files: list[File]) -> list[File]:
+    """A `.txt` beside other tables is most often a description of them."""
+    known = [file for file in files if file.name.suffix in FORMATS]
+    return [file for file in known if file.name.suffix != ".txt"] or known
 
 
 def recognises(files: list[File]) -> bool:
-    return bool(_tables(files))
+    return bool(table_files(files))
 
 
-def read(files: list[File], options: ReadOptions, notes: list[str]) -> Iterator[Record]:
-    tables = _tables(files)
+def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
+    tables = {table: file for file in table_files(files) for table in tables_of(file, options)}
+    return read_tables(tables, options, notes)
+
+
+def comment_tables(options: ReadOptions) -> list[Table]:
+    """Those that the user named."""
+    if not options.comments_table:
+        return []
+    files = list_files(Path(options.comments_table))
+    tables = [t for f in table_files(files) or files for t in tables_of(f, options)]
+    return _named([table for table in tables if _has_text(table, options)] or tables)
+
+
+def _fields(table: Table, options: ReadOptions) -> dict[str, str]:
+    counts = {
+        n for n, cell in table.sample.items() if is_number(cell) and plain(n) in NAMES["comments"]
+    }
+    return match_columns((name for name in table.sample if name not in counts), options)
+
+
+def _has_text(table: Table, options: ReadOptions) -> bool:
+    in_fields = _fields(table, options).keys() & {"text", "title", "comments"}
+    return bool(in_fields) or reply_columns(table.sample, options).text != ABSENT
+
+
+def _has_prose(table: Table) -> bool:
+    return any(map(is_prose, table.sample.values()))
+
+
+def _is_comments(table: Table, by_name: bool, options: ReadOptions) -> bool:
+    fields = _fields(table, options)
+    if by_name and "with" not in words(table.name):
+        return True
+    if fields.keys() & {"text", "title"}:
+        is_reply = first_named(["linkid", "commentid"], table.sample)
+        return bool(is_reply) and not fields.keys() & {"title", "label"}
+    return plain(fields.get("comments", "comment")) in COMMENT_ONLY_NAMES
+
+
+def _named(tables: list[Table]) -> list[Table]:
+    for table, cells in zip(tables, cells_from_names([t.name for t in tables]), strict=True):
+        table.named = cells
+    return tables
+
+
+def read_tables(tables: dict[Table, File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
+    """Tell the tables apart by their columns and names, and join them."""
+    posts, comments, labels = list(tables), list[Table](), list[Table]()
+    if len(tables) > 1:
+        posts, comments, labels = _sorted_out(tables, options)
+        comments *= not options.comments_table
+        kept = {*posts, *comments, *labels}
+        used = {tables[table] for table in kept}
+        for file in tables.values():
+            file.used = file in used
+        notes.skip("sheets", (t.name for t, f in tables.items() if f.used and t not in kept))
+        for kind, own in (("Tables", posts), ("Comments", comments), ("Labels", labels)):
+            notes += [f"{kind}: {some([table.name for table in own], 4)}."] * bool(own)
+    parts = [_posts_and_comments(table, options) for table in _named(posts)]
     comments = [
-        file for file in tables if "comment" in file.name.stem or "replies" in file.name.stem
+        *_named(comments),
+        *(c for part in parts for c in part[1:]),
+        *comment_tables(options),
     ]
-    if len(comments) == len(tables):
-        comments = []
-    tables = [file for file in tables if file not in comments]
-    if len(files) > 1:
-        notes.append(f"Tables: {', '.join(str(file.path) for file in tables + comments)}.")
-    records = (record for file in tables for record in _part(file, len(tables) > 1, options, notes))
-    return (
-        with_comments(records, comments, options, notes)
-        if comments and not options.comments_table
-        else records
-    )
+    records = threaded([part[0] for part in parts], comments, options, notes)
+    return _with_labels(records, labels, options) if labels else records
 
 
-def with_comments(
-    records: Iterable[Record], tables: list[File], options: ReadOptions, notes: list[str]
-) -> Iterator[Record]:
-    """The records, each joined by its id to its rows in tables of comments."""
-    plain_options = ReadOptions(encoding=options.encoding)
-    rows = (row for file in tables for row in read_table(file, plain_options, notes))
-    return _joined(records, rows, options)
-
-
-def _part(file: File, several: bool, options: ReadOptions, notes: list[str]) -> Iterator[Record]:
-    """Among several tables, a name such as `test.csv` or `Fake.csv` is a column of its own."""
-    word, named = plain(file.name.stem.rpartition("_")[2]), {}
-    if several and word in ("train", "dev", "valid", "validation", "test"):
-        named["split"] = word
-    if several and word in FAKE_WORDS | REAL_WORDS | {"true"}:
-        named["label"] = word
-    for record in read_table(file, options, notes):
-        yield replace(record, cells={**named, **record.cells}) if named else record
-
-
-def _joined(
-    records: Iterable[Record], rows: Iterable[Record], options: ReadOptions
-) -> Iterator[Record]:
-    threads: dict[str, list[tuple[str, Any, Any]]] = defaultdict(list)
-    for row in rows:
-        parent, text = first_named(_PARENT_NAMES, row.cells), first_named(COMMENT_NAMES, row.cells)
-        if parent is None or text is None:
+def _sorted_out(
+    tables: dict[Table, File], options: ReadOptions
+) -> tuple[list[Table], list[Table], list[Table]]:
+    """The tables of posts, of comments and of labels."""
+    names, files = [table.name for table in tables], list(dict.fromkeys(tables.values()))
+    posts, comments, labels, unclear = (list[Table]() for _ in range(4))
+    for table, of_comments, of_labels, named in zip(
+        tables,
+        own_words(names, _COMMENT_WORDS),
+        own_words(names, _LABEL_WORDS),
+        cells_from_names(names),
+        strict=True,
+    ):
+        table.named = named
+        if _has_text(table, options):
+            is_comments = _is_comments(table, bool(of_comments), options)
+            (comments if is_comments else posts).append(table)
+        elif of_labels and _fields(table, options).keys() >= {"id", "label"}:
+            labels.append(table)
+        elif _has_prose(table):
+            (comments if of_comments else unclear).append(table)
+    if not posts:  # reading these asks for the column of text, or finds accounts
+        posts = unclear[:1] or [
+            t for t in tables if t not in comments and "label" in _fields(t, options)
+        ]
+    if not (posts or comments):
+        raise GullibleError(f"No table holds any text, only ids or numbers. {found(files)}.")
+    if not posts:
+        return comments, [], labels
+    # A part such as `test.csv` must not go missing because its text has an unusual name.
+    parts = {cell for table in posts for cell in table.named.items()}
+    posts += (t for t in unclear if t not in posts and parts and not t.named.items() <= parts)
+    main = max(posts, key=lambda t: ("label" in _fields(t, options), bool(t.named)))
+    odd = [t for t in posts if not (_alike(t, main, options) or (t.named and main.named))]
+    posts = sorted({*posts} - {*odd}, key=lambda table: table.name.split("/"))
+    if odd and len(files) > 1:
+        if not named_after_posts([r for t in posts for r in t.records(Notes())], odd, options):
             raise GullibleError(
-                f"{row.where}: a table of comments needs the columns `thread_id` and `text`."
+                f"It is not clear how {tables[odd[0]].where} ({', '.join(list(odd[0].sample)[:8])}) belongs with "
+                f"{tables[main].where} ({', '.join(list(main.sample)[:8])}). Give the posts alone, as a file or a "
+                f"folder, and any comments with --comments-table. {found(files)}."
             )
-        threads[as_id(row.cells[parent], row.where)].append(
-            (row.where, row.cells[text], other_cells(row.cells, (parent, text)))
-        )
-    joined = all(len(thread) == 1 for thread in threads.values())  # dEFEND's: one row, with `::`
+        comments += odd
+    return posts, comments, labels
+
+
+def _alike(table: Table, main: Table, options: ReadOptions) -> bool:
+    """Whether two tables could be parts of one: both have labels, or most columns are shared."""
+    ours, theirs = ({plain(name) for name in each.sample} for each in (table, main))
+    labelled = all("label" in _fields(each, options) for each in (table, main))
+    return labelled or 2 * len(ours & theirs) > min(len(ours), len(theirs))
+
+
+def _posts_and_comments(table: Table, options: ReadOptions) -> list[Table]:
+    """A table that repeats each post beside each of its comments is two tables. Others are one."""
+    fields = _fields(table, options)
+    if plain(fields.get("comments", "")) not in COMMENT_ONLY_NAMES or "id" not in fields:
+        return [table]
+    ids = [record.cells.get(fields["id"]) for record in islice(table.records(Notes()), PEEK)]
+    if len(set(map(str, ids))) == len(ids) or not fields.keys() & {"text", "title"}:
+        return [table]
+    own = [name for name in table.sample if plain(name).startswith(("comment", "reply", "parent"))]
+
+    def part(names: dict[str, str]) -> Table:
+        def records(notes: Notes) -> Iterator[Record]:
+            for record in table.records(notes):
+                yield record._replace(
+                    cells={new: record.cells.get(old) for new, old in names.items()}
+                )
+
+        return Table(table.name, records, named=dict(table.named))
+
+    posts = part({name: name for name in table.sample if name not in own})
+    return [posts, part({"thread_id": fields["id"]} | {name: name for name in own})]
+
+
+def _with_labels(
+    records: Iterator[Record], tables: list[Table], options: ReadOptions
+) -> Iterator[Record]:
+    labels: dict[str, dict[str, Any]] = {}
+    for table in tables:
+        fields = _fields(table, options)
+        for record in table.records(Notes()):
+            cells = {fields["label"]: record.cells.get(fields["label"])}
+            if labels.setdefault(link_key(record.cells.get(fields["id"])), cells) != cells:
+                raise GullibleError(f"{record.where}: an earlier row gives this id another label.")
     for record in records:
-        columns = match_columns(record.cells, options)
-        if "id" not in columns:
-            raise GullibleError(
-                f"{record.where}: comments in a second table need an `id` column here."
-            )
-        thread = threads.pop(as_id(record.cells[columns["id"]], record.where), [])
-        added = (
-            thread[0][1]
-            if joined and thread
-            else [{"text": text, **others} for _, text, others in thread]
-        )
-        column = columns.get("comments", "comments")
-        own, more = (
-            read_comments(c, record.where, options) for c in (record.cells.get(column), added)
-        )
-        both = Comments(
-            own.texts + more.texts,
-            joined or bool(own.joined),
-            own.problem or more.problem,
-            own.described + more.described,
-        )
-        yield replace(record, cells={**record.cells, column: both})
-    for parent_id, thread in threads.items():
-        raise GullibleError(
-            f"{thread[0][0]}: a comment on {parent_id!r}, which is no item's id ({len(threads)} such ids)."
-        )
+        key = link_key(record.cells.get(match_columns(record.cells, options).get("id", ABSENT)))
+        yield record._replace(cells={**labels.get(key, {}), **record.cells})

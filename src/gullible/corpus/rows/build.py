@@ -1,17 +1,32 @@
 """Rows to a corpus: labels and times, whose meaning depends on all the rows together."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
-from gullible.corpus.item import LABELS, Corpus
+from gullible.corpus.item import LABELS, Corpus, Label
+from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.classes import FAKE_WORDS, REAL_WORDS, assign_classes, label_key
 from gullible.corpus.rows.records import Row
-from gullible.corpus.rows.times import parse_times
+from gullible.corpus.rows.times import day_first, parse_time
 from gullible.errors import GullibleError
 
 
-def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list[str]) -> Corpus:
+def _without_repeats(rows: list[Row], classes: Mapping[str, Label]) -> tuple[list[Row], list[str]]:
+    """A row for each item, and the ids that were given both labels. Those get none."""
+    kept, conflicts = dict[str, Row](), dict[str, None]()
+    for row in rows:
+        first = kept.setdefault(row.item.id, row)
+        if row.repeat and row.label and not first.label:
+            kept[row.item.id] = row
+        elif row.repeat and {classes.get(label_key(r.label)) for r in (first, row)} == set(LABELS):
+            conflicts[row.item.id] = None
+    kept |= {name: kept[name]._replace(label="") for name in conflicts}
+    return list(kept.values()), list(conflicts)
+
+
+def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: Notes) -> Corpus:
     first: dict[str, Row] = {}
     for row in rows:
         if row.problem:
@@ -24,6 +39,7 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list
     }
     column = next((row.columns["label"] for row in first.values()), "label")
     classes = assign_classes(examples, column, options) if first else {}
+    rows, conflicts = _without_repeats(rows, classes)
     left_out = {
         row.item.id: first[key].label
         for row in rows
@@ -40,8 +56,9 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list
 
     time_problem = None
     try:
-        times = parse_times([row.time for row in rows], options.dates)
-    except GullibleError as error:  # only a split by time and an export need them
+        order = day_first((row.time for row in rows), options.dates)
+        times = [parse_time(row.time, order, row.where, notes) for row in rows]
+    except GullibleError as error:  # only a split by time needs them
         times, time_problem = [None] * len(rows), f"{source}: {error}"
         notes.append(f"Times were not read. {error}")
 
@@ -64,7 +81,11 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list
         notes.append(
             f"Other classes, kept without a label: {counts}. --fake-label and --real-label map them."
         )
-    if first and (blank := sum(not row.label for row in rows)):
+    if not first:
+        notes.append(
+            "No labels were found. Give --column label=NAME, or a folder with a file for each class."
+        )
+    elif blank := sum(not row.label for row in rows):
         notes.append(f"{blank} items have no label.")
     if empty := sum(not (item.content or item.comments) for item in items):
         notes.append(f"{empty} items have no text at all.")
@@ -73,8 +94,12 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: list
         source,
         words,
         left_out,
-        tuple(notes),
+        tuple(notes.sentences()),
         time_problem,
         classes,
         any(row.numbered for row in rows),
+        {kind: list(names) for kind, names in notes.unread.items()},
+        dict(notes.encodings),
+        conflicts,
+        {r.item.id: r.time for r, time in zip(rows, times, strict=True) if r.time and not time},
     )

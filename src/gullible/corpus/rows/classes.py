@@ -1,6 +1,7 @@
 """Which of a file's label values mean fake, and which real."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from gullible.corpus.fields import FAKE_FLAGS, REAL_FLAGS, plain
 from gullible.corpus.item import Label
@@ -16,6 +17,7 @@ REAL_WORDS = set(
 _YES, _NO = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}
 
 
+@lru_cache(maxsize=1024)
 def label_key(value: str) -> str:
     """Spellings of one label, such as `Non-Rumour` and `non_rumour` or `1.0` and `1`, agree."""
     value = value.strip().removesuffix(".0")
@@ -59,9 +61,9 @@ def assign_classes(
         real = rest & REAL_WORDS
         if plain(column) in FAKE_FLAGS + REAL_FLAGS:
             real |= rest & (_NO if plain(column) in FAKE_FLAGS else _YES)
+        real |= rest & (_NO if fake & _YES else _YES if fake & _NO else set())
         if fake and not real:
-            opposite = _NO if fake & _YES else _YES if fake & _NO else set()
-            real = rest if options.fake_label and len(rest) == 1 else rest & ({"true"} | opposite)
+            real = rest if options.fake_label and len(rest) == 1 else rest & {"true"}
     unplaced = keys - fake - real
     if unplaced and (
         not (fake and real)
@@ -75,14 +77,3 @@ def assign_classes(
         )
     classes: dict[str, Label] = dict.fromkeys(fake, "fake")
     return classes | dict.fromkeys(real, "real")
-
-
-def fake_index(names: list[str], given: str | None) -> int:
-    """Which of a model's classes is the fake one. Its place in the list is never a guide."""
-    wanted = {label_key(given)} if given else FAKE_WORDS
-    found = [index for index, name in enumerate(names) if label_key(name) in wanted]
-    if len(found) != 1:
-        raise GullibleError(
-            f"The model's classes are {', '.join(names)}. Say which is fake with --model-fake-label NAME."
-        )
-    return found[0]

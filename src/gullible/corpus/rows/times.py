@@ -2,64 +2,91 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from dateutil import parser
 
 from gullible.corpus.item import Reply
+from gullible.corpus.notes import Notes
 from gullible.errors import GullibleError
 
 _NUMERIC = re.compile(r"\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
+_MINUTES = re.compile(r"(?<![\d+-])(\d\d?):([0-5]\d)(?::([0-5]\d))?")
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")  # dateutil would reverse the sign
+_DIGITS = re.compile(r"(\d+)(\.\d+)?")
+_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})")
+_FIRST_YEAR = 1900  # earlier dates are what crawlers write for none
 _LAST = datetime.max.replace(tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
-def _day_first(values: Sequence[Any], order: str | None) -> bool:
-    found = [
-        match for value in values if isinstance(value, str) and (match := _NUMERIC.match(value))
-    ]
-    days, months = any(int(m[1]) > 12 for m in found), any(int(m[2]) > 12 for m in found)
-    if order or days != months or all(int(m[1]) == int(m[2]) for m in found):
-        return order == "day-first" if order else days
+def day_first(values: Iterable[Any], order: str | None) -> bool:
+    """Whether a column's dates such as 01/02/2024 have the day first."""
+    if order:
+        return order == "day-first"
+    found = {
+        (int(match[1]), int(match[2])): match[0].strip()
+        for value in values
+        if isinstance(value, str) and (match := _NUMERIC.match(value))
+    }
+    days, months = any(a > 12 >= b for a, b in found), any(b > 12 >= a for a, b in found)
+    unclear = [text for (a, b), text in found.items() if a != b and max(a, b) <= 12]
+    if days != months or not unclear:
+        return days
     raise GullibleError(
-        f"Dates such as {found[0][0].strip()} could have the day or the month first. "
+        f"Dates such as {unclear[0]} could have the day or the month first. "
         "Give --dates day-first or --dates month-first."
     )
 
 
-def _parse(value: Any, day_first: bool) -> datetime:
-    text = str(value).strip()
-    if re.fullmatch(r"\d{5}(\.\d+)?", text):
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86400))
-    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}(\.0)?", text):
-        return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
+@lru_cache(maxsize=2**17)
+def _hour(text: str, day_first: bool) -> datetime | None:
+    """Parsing is slow, and a million comments share a few thousand hours."""
+    text = _ZONE_BEFORE_OFFSET.sub("", re.sub(r" \([^)]*\)$", "", text))
+    text = re.sub(r"(\d+)年(\d+)月(\d+)日", r"\1-\2-\3 ", text)
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
         with warnings.catch_warnings(action="error"):  # a zone such as CST names several offsets
-            moment = parser.parse(
-                text, dayfirst=day_first and bool(_NUMERIC.match(text)), default=datetime.min
-            )
-        if moment.year == datetime.min.year:
-            raise
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            first = day_first and bool(_NUMERIC.match(text))
+            return parser.parse(text, dayfirst=first, default=datetime.min)
+    except (ValueError, ArithmeticError, Warning):
+        return None
 
 
-def parse_times(values: Sequence[Any], order: str | None) -> list[datetime | None]:
-    """Each value in UTC, which is also assumed where a value names no zone."""
-    day_first = _day_first(values, order)
-    times: list[datetime | None] = []
-    for value in values:
-        try:
-            blank = value is None or str(value).strip() in ("", "nan", "NaT")
-            times.append(None if blank else _parse(value, day_first))
-        except (ValueError, ArithmeticError, Warning) as error:
-            raise GullibleError(
-                f"{str(value)[:60]!r} is not a date with a clear zone. Correct it, or give --column time="
-            ) from error
-    return times
+def _parse(text: str, day_first: bool) -> datetime | None:
+    if digits := _DIGITS.fullmatch(text):
+        if compact := _COMPACT.fullmatch(digits[1]):
+            return datetime.fromisoformat("T".join(compact.groups()))
+        if (size := len(digits[1])) == 5:
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86400))
+        if size >= 9:  # seconds since 1970, or thousandths, millionths or billionths of them
+            return datetime.fromtimestamp(float(text) / 1000 ** ((size - 9) // 3), UTC)
+        if size not in (4, 8):
+            return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        if not (clock := _MINUTES.search(text)):
+            return _hour(text, day_first)
+    hour = _hour(f"{text[: clock.end(1)]}:00:00{text[clock.end() :]}", day_first)
+    return hour and hour + timedelta(0, 60 * int(clock[2]) + int(clock[3] or 0))
+
+
+def parse_time(value: Any, day_first: bool, where: str, notes: Notes) -> datetime | None:
+    """In UTC, which is also assumed where it names no zone. What is no date is counted."""
+    if isinstance(value, dict):  # MongoDB's {"$date": ...}
+        value = next(iter(value.values()), None)
+    if value is None or (text := str(value).strip(" \t\n\xa0\ufeff")) in ("", "nan", "NaT"):
+        return None
+    try:
+        if (moment := _parse(text, day_first)) and moment.year >= _FIRST_YEAR:
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, ArithmeticError, OSError):
+        pass
+    notes.tally("Times that are not a date with a clear zone, left out", f"{text[:60]!r}, {where}")
+    return None
 
 
 def oldest_first(replies: Iterable[Reply]) -> list[Reply]:

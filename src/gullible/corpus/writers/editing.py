@@ -12,7 +12,6 @@ from typing import Any
 from gullible.corpus.fields import Record
 from gullible.corpus.files import CODECS, File
 from gullible.corpus.formats.delimited import layout_of
-from gullible.corpus.formats.workbook import items_sheet
 from gullible.corpus.options import ReadOptions
 
 
@@ -52,7 +51,7 @@ def _edited_lines(
 
 
 def _delimited(file: File, options: ReadOptions, edits: Edits) -> bytes:
-    separator, bare = layout_of(file, file.lines(options.encoding), options)
+    separator, bare = layout_of(file, options)
 
     def rewrite(lines: list[str], edit: Edit) -> tuple[int, str]:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -80,8 +79,8 @@ def _workbook(file: File, options: ReadOptions, edits: Edits) -> bytes:
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(file.read()))
-    sheet = items_sheet(book, file, options)
     for place, edit in sorted(edits.items(), reverse=True):
+        sheet = book[edit.record.table.rpartition("/")[2]]
         if edit.column:
             sheet.cell(place, edit.index + 1, edit.value)
         else:

@@ -17,14 +17,15 @@ def require_exact_format(path: Path) -> None:
 
 def export(corpus: Corpus, path: Path, force: bool = False) -> None:
     require_exact_format(path)
-    if corpus.time_problem:
-        raise GullibleError(corpus.time_problem)
     optional = [name for name in OPTIONAL_FIELDS if any(getattr(i, name) for i in corpus.items)]
+    optional += ["time"] * bool(corpus.written_times)
     described = any(item.described for item in corpus.items)
 
     def row(item: Item) -> dict[str, Any]:
         cells = item.as_row()
         cells |= {name: cells.get(name) for name in optional}
+        if item.id in corpus.written_times:
+            cells["time"] = str(corpus.written_times[item.id])
         if described and not item.described:  # a Parquet column has one type
             cells["comments"] = [{"text": text} for text in item.comments]
         return cells | {

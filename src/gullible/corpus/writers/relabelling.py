@@ -7,11 +7,12 @@ from typing import Any
 
 from gullible.corpus.files import File, list_files
 from gullible.corpus.item import Corpus, Item
+from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, read_rows
 from gullible.corpus.rows.build import build_corpus
-from gullible.corpus.rows.cells import Comments
 from gullible.corpus.rows.classes import label_key
+from gullible.corpus.rows.comments import Comments
 from gullible.corpus.rows.records import Row
 from gullible.corpus.writers.editing import Edit, can_edit, edited_copy
 from gullible.corpus.writers.export import require_exact_format
@@ -22,7 +23,7 @@ class Original:
     """A corpus, with the rows that it was read from."""
 
     def __init__(self, data: Data, options: ReadOptions) -> None:
-        notes: list[str] = []
+        notes = Notes()
         source, rows = read_rows(data.items if isinstance(data, Corpus) else data, options, notes)
         self.rows: Sequence[Row] = list(rows)
         self.corpus = build_corpus(list(self.rows), options, source, notes)
@@ -63,7 +64,8 @@ def _sole_file(data: Data, rows: Sequence[Row]) -> File | None:
     """The one table that holds all the rows, a row to a line, if there is one."""
     if not (isinstance(data, str | Path) and Path(data).is_file()):
         return None
-    files, record = list_files(Path(data)), rows[0].records[0]
-    is_json_list = files[0].name.suffix == ".jsonl" and ", item " in record.where
-    usable = len(files) == 1 and record.place and "label" in rows[0].columns and not is_json_list
+    files, records = list_files(Path(data)), [record for row in rows for record in row.records]
+    is_json_list = files[0].name.suffix == ".jsonl" and ", item " in records[0].where
+    in_place = len({r.table for r in records}) == 1 and all(r.place for r in records)
+    usable = len(files) == 1 and in_place and "label" in rows[0].columns and not is_json_list
     return files[0] if usable else None

@@ -1,0 +1,139 @@
+"""An item's comments, from a cell or from rows of their own, with replies at any depth."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gullible.corpus import limits
+from gullible.corpus.fields import ABSENT, ReplyColumns, extra_of, reply_columns
+from gullible.corpus.item import Reply
+from gullible.corpus.notes import Notes
+from gullible.corpus.options import ReadOptions
+from gullible.corpus.rows.cells import as_text, is_blank, is_number, is_prose, parse_list
+from gullible.corpus.rows.envelopes import as_rows, is_rows, rows_in
+from gullible.corpus.rows.times import day_first, oldest_first, parse_time
+from gullible.errors import GullibleError
+
+_LIST = re.compile(r"""\[\s*(["'{]|\]$)""")
+_NO_ID = {"nan", "None", "null", "NULL", "NA", "-1"}
+_REPLIED_TO = re.compile(r"\{[^{}]*replied_to[^{}]*\}")
+
+
+class Comments(NamedTuple):
+    texts: tuple[str, ...] = ()
+    joined: bool | None = False  # split at `::`; None for a blank cell, which does not show
+    problem: str | None = None  # a commenter can cause one, so it must stop only this item
+    described: tuple[Reply, ...] = ()
+
+
+class Draft(NamedTuple):
+    """A comment whose text and time are still as written."""
+
+    id: str
+    parent: str
+    text: Any
+    time: Any
+    extra: dict[str, Any]
+
+
+def link_key(cell: Any) -> str:
+    """An id, spelt alike in its own row and in the rows that point to it."""
+    if cell is None:
+        return ""
+    key = str(cell.get("id", "") if isinstance(cell, dict) else cell).strip()
+    if key.startswith("["):  # X's `referenced_tweets`, which also lists quoted posts
+        found = _REPLIED_TO.search(key)
+        return re.sub(r"\D", "", found[0]) if found else ""
+    if key.startswith(("t1_", "t3_")):  # Reddit's marks for a comment and a post
+        return key[3:]
+    return "" if key in _NO_ID else key.removesuffix(".0")
+
+
+def drafts_of(
+    cells: Mapping[str, Any], columns: ReplyColumns, options: ReadOptions, parent: str, place: str
+) -> list[Draft]:
+    """A comment, then the replies nested in it. `place` is its id if it has those and no other."""
+    own, parent = link_key(cells.get(columns.id)), link_key(cells.get(columns.parent)) or parent
+    text, extra = cells.get(columns.text), extra_of(cells, columns.others)
+    nested, below = cells.get(columns.nested), []
+    if isinstance(nested, list | tuple | dict):
+        extra.pop(columns.nested, None)
+        if not own and text is not None and nested:
+            own = extra["id"] = f"#{place}"
+        if columns.nested == "children" and isinstance(nested, list):  # or else only their ids
+            nested = [child for child in nested if isinstance(child, dict)]
+        below = _drafts(nested, options, own or parent, f"{place}.")
+    elif columns.text == ABSENT and (prose := [n for n, c in cells.items() if is_prose(c)]):
+        raise GullibleError(
+            f"a comment has no `text`, only {', '.join(cells)}. Give --column comment={prose[0]} if that is it."
+        )
+    return [Draft(own, parent, text, cells.get(columns.time), extra), *below]
+
+
+def _drafts(comments: Any, options: ReadOptions, parent: str = "", place: str = "") -> list[Draft]:
+    if isinstance(comments, dict):
+        text = reply_columns(comments, options).text
+        if text not in (ABSENT, "comments"):  # Hugging Face's sequence of structs
+            comments = as_rows(comments) or comments
+        elif is_rows([*comments.values()]) and [*rows_in(comments)] == [comments]:  # by id
+            comments = [{"id": key, **row} for key, row in comments.items()]
+    drafts = []
+    for number, row in enumerate(rows_in(comments), 1):
+        if isinstance(row, dict):
+            columns = reply_columns(row, options)
+            if isinstance(inner := row.get(columns.text), list):  # {"comments": [...]}
+                drafts += _drafts(inner, options, parent, place)
+            else:
+                drafts += drafts_of(row, columns, options, parent, f"{place}{number}")
+        elif not (place and is_number(row)):  # nested numbers are the ids of replies
+            drafts.append(Draft("", parent, row, None, {}))
+    return drafts
+
+
+def finished(drafts: Sequence[Draft], day_first: bool, where: str, notes: Notes) -> Comments:
+    """Oldest first, less blank ones and those that overlapping pages gave twice."""
+    replies, seen = [], set()
+    try:
+        limits.check(len(drafts), limits.COMMENTS, where, "comments on one item")
+        for own, parent, cell, time, extra in drafts:
+            if not (text := as_text(cell, where, limits.COMMENT_CHARACTERS)):
+                notes.tally("Comments with no text, left out", where)
+                continue
+            if own and (own, text) in seen:
+                notes.tally("Repeated comments, read once", where)
+                continue
+            seen.add((own, text))
+            time = parse_time(time, day_first, where, notes)
+            replies.append(Reply(text, time, parent or None, extra))
+    except GullibleError as error:
+        return Comments(problem=str(error))
+    replies = oldest_first(replies)
+    return Comments(tuple([reply.text for reply in replies]), False, None, tuple(replies))
+
+
+def read_comments(value: Any, where: str, options: ReadOptions, notes: Notes) -> Comments:
+    """Comments from a list of strings or objects, a JSON cell, or a cell joined by `::`."""
+    if isinstance(value, Comments):
+        return value
+    if not (listed := isinstance(value, list | tuple | dict)):
+        if is_blank(value):
+            return Comments(joined=None)
+        if not isinstance(value, str | int | float):
+            raise GullibleError(f"{where}: comments must be a list, not {type(value).__name__}.")
+    joined = not (listed or _LIST.match(str(value).strip()))
+    try:
+        if not listed:
+            cell = as_text(value, where, limits.ROW_CHARACTERS)
+            value = cell.split("::") if joined else parse_list(cell, where)
+        limits.check(len(value), limits.COMMENTS, where, "comments on one item")
+        if not isinstance(value, dict) and not any(isinstance(each, dict) for each in value):
+            texts = [as_text(comment, where, limits.COMMENT_CHARACTERS) for comment in value]
+            return Comments(tuple(filter(None, texts)), joined)
+        try:
+            drafts = _drafts(value, options)
+            order = day_first((draft.time for draft in drafts), options.dates)
+        except GullibleError as error:
+            raise GullibleError(f"{where}: {error}") from error
+    except GullibleError as error:
+        return Comments((), joined, str(error))
+    return finished(drafts, order, where, notes)
