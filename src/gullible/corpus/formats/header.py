@@ -33,11 +33,12 @@ def _extent(cells: Sequence[Any]) -> int:
 def _header_row(head: list[Sequence[Any]], options: ReadOptions) -> int:
     """The first row, unless a later one names fields and plainly has only a title above it."""
     top, best = 0, header_score(head[0], options)
+    width = _extent(head[0])
     for row, cells in enumerate(head):
-        wider = _extent(cells) > _extent(head[top])
+        wider = len(cells) > width and _extent(cells) > width
         enough = max(best, 1) if wider else min(2, _extent(cells))
         if (wider or not best) and (score := header_score(cells, options)) >= enough:
-            top, best = row, score
+            top, best, width = row, score, _extent(cells)
     return top
 
 

@@ -22,7 +22,7 @@ def is_blank(value: object) -> bool:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, str | int | float) and bool(_COUNT.fullmatch(str(value).strip()))
+    return isinstance(value, (str, int, float)) and bool(_COUNT.fullmatch(str(value).strip()))
 
 
 def is_prose(value: object) -> bool:
@@ -33,10 +33,8 @@ def is_prose(value: object) -> bool:
 def as_text(
     value: object, where: str, limit: int = limits.TEXT_CHARACTERS, strip: bool = True
 ) -> str:
-    if value is None:
-        return ""
     if not isinstance(value, str):
-        if isinstance(value, dict | list | tuple | bytes):
+        if isinstance(value, (dict, list, tuple, bytes)):
             raise GullibleError(f"{where}: expected text, found {type(value).__name__}.")
         if is_blank(value):
             return ""
@@ -44,7 +42,7 @@ def as_text(
     if len(value) > limit:
         limits.check(len(value), limit, where, "characters in one text")
     # Half an emoji, left where an exporter cut a text short, cannot be saved or tokenised.
-    whole = value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    whole = value if value.isascii() or value.isprintable() else _SURROGATE.sub("\ufffd", value)
     return whole.strip() if strip else whole
 
 
@@ -69,7 +67,7 @@ def parse_json(text: str | bytes, where: str) -> Any:
     except ValueError as error:
         raise GullibleError(f"{where}: not valid JSON ({error}).") from error
     brackets: Any = b"[{" if isinstance(text, bytes) else "[{"
-    if len(text) > limits.NESTING and sum(map(text.count, brackets)) > limits.NESTING:
+    if len(text) > 2 * limits.NESTING and sum(map(text.count, brackets)) > limits.NESTING:
         limits.check_nesting(value, where)
     return value
 

@@ -15,6 +15,7 @@ from gullible.corpus.rows.times import day_first, oldest_first, parse_time
 from gullible.errors import GullibleError
 
 _LIST = re.compile(r"""\[\s*(["'{]|\]$)""")
+_NESTED = list, tuple, dict
 _NO_ID = {"nan", "None", "null", "NULL", "NA", "-1"}
 _REPLIED_TO = re.compile(r"\{[^{}]*replied_to[^{}]*\}")
 
@@ -40,12 +41,12 @@ def link_key(cell: Any) -> str:
     """An id, spelt alike in its own row and in the rows that point to it."""
     if cell is None:
         return ""
-    key = str(cell.get("id", "") if isinstance(cell, dict) else cell).strip()
-    if key.startswith("["):  # X's `referenced_tweets`, which also lists quoted posts
+    key = str(cell.get("id", "") if type(cell) is dict else cell).strip()
+    if key[:3] in ("t1_", "t3_"):  # Reddit's marks for a comment and a post
+        return key[3:]
+    if key[:1] == "[":  # X's `referenced_tweets`, which also lists quoted posts
         found = _REPLIED_TO.search(key)
         return re.sub(r"\D", "", found[0]) if found else ""
-    if key.startswith(("t1_", "t3_")):  # Reddit's marks for a comment and a post
-        return key[3:]
     return "" if key in _NO_ID else key.removesuffix(".0")
 
 
@@ -53,21 +54,22 @@ def drafts_of(
     cells: Mapping[str, Any], columns: ReplyColumns, options: ReadOptions, parent: str, place: str
 ) -> list[Draft]:
     """A comment, then the replies nested in it. `place` is its id if it has those and no other."""
-    own, parent = link_key(cells.get(columns.id)), link_key(cells.get(columns.parent)) or parent
-    text, extra = cells.get(columns.text), extra_of(cells, columns.others)
-    nested, below = cells.get(columns.nested), []
-    if isinstance(nested, list | tuple | dict):
-        extra.pop(columns.nested, None)
+    _, parent_column, text_column, id_column, time_column, nested_column, others = columns
+    own, parent = link_key(cells.get(id_column)), link_key(cells.get(parent_column)) or parent
+    text, extra = cells.get(text_column), extra_of(cells, others)
+    nested, below = cells.get(nested_column), []
+    if isinstance(nested, _NESTED):
+        extra.pop(nested_column, None)
         if not own and text is not None and nested:
             own = extra["id"] = f"#{place}"
-        if columns.nested == "children" and isinstance(nested, list):  # or else only their ids
+        if nested_column == "children" and isinstance(nested, list):  # or else only their ids
             nested = [child for child in nested if isinstance(child, dict)]
         below = _drafts(nested, options, own or parent, f"{place}.")
-    elif columns.text == ABSENT and (prose := [n for n, c in cells.items() if is_prose(c)]):
+    elif text_column == ABSENT and (prose := [n for n, c in cells.items() if is_prose(c)]):
         raise GullibleError(
             f"a comment has no `text`, only {', '.join(cells)}. Give --column comment={prose[0]} if that is it."
         )
-    return [Draft(own, parent, text, cells.get(columns.time), extra), *below]
+    return [Draft(own, parent, text, cells.get(time_column), extra), *below]
 
 
 def _drafts(comments: Any, options: ReadOptions, parent: str = "", place: str = "") -> list[Draft]:
@@ -92,17 +94,17 @@ def _drafts(comments: Any, options: ReadOptions, parent: str = "", place: str = 
 
 def finished(drafts: Sequence[Draft], day_first: bool, where: str, notes: Notes) -> Comments:
     """Oldest first, less blank ones and those that overlapping pages gave twice."""
-    replies, seen = [], set()
+    replies, seen = [], dict[str, str]()
     try:
         limits.check(len(drafts), limits.COMMENTS, where, "comments on one item")
         for own, parent, cell, time, extra in drafts:
             if not (text := as_text(cell, where, limits.COMMENT_CHARACTERS)):
                 notes.tally("Comments with no text, left out", where)
                 continue
-            if own and (own, text) in seen:
+            if own and seen.get(own) == text:
                 notes.tally("Repeated comments, read once", where)
                 continue
-            seen.add((own, text))
+            seen[own] = text
             time = parse_time(time, day_first, where, notes)
             replies.append(Reply(text, time, parent or None, extra))
     except GullibleError as error:
@@ -115,7 +117,7 @@ def read_comments(value: Any, where: str, options: ReadOptions, notes: Notes) ->
     """Comments from a list of strings or objects, a JSON cell, or a cell joined by `::`."""
     if isinstance(value, Comments):
         return value
-    if not (listed := isinstance(value, list | tuple | dict)):
+    if not (listed := isinstance(value, _NESTED)):
         if is_blank(value):
             return Comments(joined=None)
         if not isinstance(value, str | int | float):
@@ -126,7 +128,7 @@ def read_comments(value: Any, where: str, options: ReadOptions, notes: Notes) ->
             cell = as_text(value, where, limits.ROW_CHARACTERS)
             value = cell.split("::") if joined else parse_list(cell, where)
         limits.check(len(value), limits.COMMENTS, where, "comments on one item")
-        if not isinstance(value, dict) and not any(isinstance(each, dict) for each in value):
+        if not isinstance(value, dict) and dict not in map(type, value):
             texts = [as_text(comment, where, limits.COMMENT_CHARACTERS) for comment in value]
             return Comments(tuple(filter(None, texts)), joined)
         try:

@@ -32,7 +32,7 @@ def as_rows(columns: dict[Any, Any]) -> list[dict[Any, Any]] | None:
 
 def rows_in(value: Any) -> Iterator[Any]:
     """An object that has a text is a row. One that has none is opened, if it is a usual wrapper."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         for inner in value:
             yield from rows_in(inner)
         return

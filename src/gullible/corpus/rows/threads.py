@@ -113,12 +113,12 @@ def _comments_in(table: Table, post_id: str, options: ReadOptions, notes: Notes)
             )
     by_key: dict[str, list[Draft]] = defaultdict(list)
     layout, columns = tuple[str, ...](), usual
-    for record in table.records(notes):
+    for number, record in enumerate(table.records(notes), 1):
         if (names := tuple(cells := record.cells)) != layout:
             layout, columns = names, reply_columns((n for n in names if n != thread), options)
             notes.skip("columns of comments", (n for n in columns.others if n != columns.id))
         try:
-            drafts = drafts_of(cells, columns, options, "", f"{table.name}/{record.place}")
+            drafts = drafts_of(cells, columns, options, "", f"{table.name}/{number}")
         except GullibleError as error:
             raise GullibleError(f"{record.where}: {error}") from error
         key = table.named.get("thread") or link_key(cells.get(thread or ABSENT)) or drafts[0].parent
@@ -249,7 +249,8 @@ def threaded(
                     else record
                 )
 
-    linked = any(has_links(t.scan() if t.scan else t.sample, options) for t in tables)
+    given = options.columns.values()
+    linked = any(has_links([*t.scan(), *given] if t.scan else t.sample, options) for t in tables)
     post_of = _posts_of_rows(records(Notes()), options, notes) if linked else {}
     if not (post_of or comments):
         yield from records(notes)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -14,10 +14,8 @@ from gullible.corpus.notes import Notes
 from gullible.errors import GullibleError
 
 _NUMERIC = re.compile(r"\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
-_MINUTES = re.compile(r"(?<![\d+-])(\d\d?):([0-5]\d)(?::([0-5]\d))?")
+_MINUTES = re.compile(r":(?<![+-]\d\d:)([0-5]\d)(?::([0-5]\d))?")
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")  # dateutil would reverse the sign
-_DIGITS = re.compile(r"(\d+)(\.\d+)?")
-_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})")
 _FIRST_YEAR = 1900  # earlier dates are what crawlers write for none
 _LAST = datetime.max.replace(tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -50,28 +48,34 @@ def _hour(text: str, day_first: bool) -> datetime | None:
     try:
         with warnings.catch_warnings(action="error"):  # a zone such as CST names several offsets
             first = day_first and bool(_NUMERIC.match(text))
-            return parser.parse(text, dayfirst=first, default=datetime.min)
+            moment = parser.parse(text, dayfirst=first, default=datetime.min)
+            return moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, ArithmeticError, Warning):
         return None
 
 
+def _from_number(text: str, digits: str) -> datetime | None:
+    if (size := len(digits)) in (12, 14) and digits[:2] in ("19", "20"):
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}")
+    if size >= 9:  # seconds since 1970, or thousandths, millionths or billionths of them
+        return datetime.fromtimestamp(float(text) / 1000 ** ((size - 9) // 3), UTC)
+    if size == 5:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86400))
+    return _hour(digits, False) if size in (4, 8) else None
+
+
 def _parse(text: str, day_first: bool) -> datetime | None:
-    if digits := _DIGITS.fullmatch(text):
-        if compact := _COMPACT.fullmatch(digits[1]):
-            return datetime.fromisoformat("T".join(compact.groups()))
-        if (size := len(digits[1])) == 5:
-            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86400))
-        if size >= 9:  # seconds since 1970, or thousandths, millionths or billionths of them
-            return datetime.fromtimestamp(float(text) / 1000 ** ((size - 9) // 3), UTC)
-        if size not in (4, 8):
-            return None
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        if not (clock := _MINUTES.search(text)):
-            return _hour(text, day_first)
-    hour = _hour(f"{text[: clock.end(1)]}:00:00{text[clock.end() :]}", day_first)
-    return hour and hour + timedelta(0, 60 * int(clock[2]) + int(clock[3] or 0))
+    if (digits := text.partition(".")[0]).isdigit() and text.replace(".", "", 1).isdigit():
+        return _from_number(text, digits)
+    if text[4:5] == "-":
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
+    if not (clock := _MINUTES.search(text)):
+        return _hour(text, day_first)
+    hour = _hour(f"{text[: clock.start()]}:00:00{text[clock.end() :]}", day_first)
+    return hour and hour + timedelta(0, 60 * int(clock[1]) + int(clock[2] or 0))
 
 
 def parse_time(value: Any, day_first: bool, where: str, notes: Notes) -> datetime | None:
@@ -87,6 +91,15 @@ def parse_time(value: Any, day_first: bool, where: str, notes: Notes) -> datetim
         pass
     notes.tally("Times that are not a date with a clear zone, left out", f"{text[:60]!r}, {where}")
     return None
+
+
+def parse_times(values: Sequence[Any], order: str | None) -> list[datetime | None]:
+    """For values that a user typed, where one that is no date is an error."""
+    first, notes = day_first(values, order), Notes()
+    times = [parse_time(value, first, "as given", notes) for value in values]
+    if notes.tallies:
+        raise GullibleError(notes.sentences()[0])
+    return times
 
 
 def oldest_first(replies: Iterable[Reply]) -> list[Reply]:
