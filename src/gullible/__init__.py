@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gullible.api.reading import data
     from gullible.api.results import Report
     from gullible.api.scoring import evaluate, predict, train
+    from gullible.api.serving import serve
     from gullible.api.wrong_labels import labels, noise
     from gullible.corpus.item import Item, Reply
     from gullible.corpus.options import ReadOptions
@@ -30,6 +31,7 @@ _HOMES = {
     "api.reading": "data",
     "api.results": "Report",
     "api.scoring": "evaluate predict train",
+    "api.serving": "serve",
     "api.wrong_labels": "labels noise",
     "corpus.item": "Item Reply",
     "corpus.options": "ReadOptions",
@@ -59,6 +61,7 @@ __all__ = [
     "predict",
     "reproduce",
     "review",
+    "serve",
     "show_progress",
     "train",
     "trees",

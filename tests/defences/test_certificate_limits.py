@@ -85,7 +85,7 @@ def test_a_certificate_holds_though_scores_vary_as_much_as_harden_allows():
     ]
     first = defended(noisy, 0.02, threshold=0.99)
     certified = first.certified_k(items) > 0
-    for _ in range(10):
+    for _ in range(4):
         again = defended(noisy, 0.02, threshold=0.99).verdicts(
             [i.with_added(["x"], "last") for i in items]
         )

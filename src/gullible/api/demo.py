@@ -9,6 +9,7 @@ from gullible.api.public import public
 from gullible.api.reading import data
 from gullible.api.results import Place, Report
 from gullible.corpus.demo import demo_corpus
+from gullible.corpus.splits import split_corpus
 from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.progress import note
 from gullible.studies.compare import Comparison
@@ -24,7 +25,7 @@ def demo(out: Place = "gullible-demo", *, seed: int = 0, force: bool = False) ->
     from sklearn.pipeline import make_pipeline
 
     folder, corpus = Path(out), demo_corpus(seed)
-    known = corpus.items[:_TRAINED_ON]
+    known = split_corpus(corpus, seed).train[:_TRAINED_ON]
     pipeline = make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10))
     pipeline.fit(list(map(as_document, known)), [item.label for item in known])
     shared: dict[str, Any] = {"model": pipeline, "trained_on": known, "seed": seed, "force": force}

@@ -56,7 +56,7 @@ PARAMETERS = {
     "defence": Parameter(str, "A folder that `harden` built around your own model.", "DIR"),
     "threshold": Parameter(
         float,
-        "Call an item fake at this P(fake) or above. Default: 0.5, or the defence's own.",
+        "Call an item fake at this P(fake) or above. Default: 0.5, or the model's or the defence's own.",
         "P",
     ),
     "unsure_margin": Parameter(
@@ -67,7 +67,7 @@ PARAMETERS = {
     ),
     "model_fake_label": Parameter(
         str,
-        "The fake class of an hf: or scikit-learn model, if its name does not say; join several with commas.",
+        "The model's fake classes or labels, if their names do not say; join several with commas. For chat:, FAKE/REAL names both answers.",
         "NAME",
     ),
     "model_name": Parameter(str, "The model that a chat: endpoint is to run.", "NAME"),
@@ -80,11 +80,17 @@ PARAMETERS = {
     "send_extra": Parameter(
         str, "The extra fields that a service or a prompt receives. Default: none.", "A,B"
     ),
-    "concurrency": Parameter(int, "The most requests to a service in flight at once.", "N"),
-    "max_rate": Parameter(
-        float, "The most requests a second to a scoring service. Default: 10.", "N"
+    "concurrency": Parameter(
+        int,
+        "The most requests in flight at once. Default: 4 to a scoring service, 32 to chat:.",
+        "N",
     ),
-    "timeout": Parameter(float, "Seconds to wait for a scoring service. Default: 30.", "S"),
+    "max_rate": Parameter(
+        float, "The most requests a second. Default: 10 to a scoring service, 100 to chat:.", "N"
+    ),
+    "timeout": Parameter(
+        float, "Seconds for one whole request, to a service or chat:. Default: 30.", "S"
+    ),
     "detector": Parameter(
         str, f"One of {', '.join(DETECTORS)}. Default: the best for the kind of data.", "NAME"
     ),
@@ -173,8 +179,32 @@ PARAMETERS = {
     "scheduler": Parameter(str, "The address of a Dask scheduler to run on.", "ADDRESS"),
     # The rest
     "defences": Parameter(
-        str, f"Some of {', '.join(DEFENCES)}. Default: certify.", "A,B", "--with"
+        str, f"Some of {', '.join(DEFENCES)}. Default: stack,normalise.", "A,B", "--with"
     ),
+    "k_planned": Parameter(
+        int,
+        "How many planted comments to plan for. Default: 1; for accounts, 5% of a timeline.",
+        "N",
+        "-k",
+    ),
+    "detector_stacked": Parameter(
+        str,
+        "The stack's own comment-free detector: ngrams, the default, or post, which needs the neural extra.",
+        "NAME",
+        "--detector",
+    ),
+    "export_attacks": Parameter(
+        str,
+        "Also write attacked train items with their true labels, to retrain a model on.",
+        "FILE",
+        "--export",
+    ),
+    "host": Parameter(
+        str,
+        "The address to listen on. Default: 127.0.0.1. Any other needs GULLIBLE_SERVE_TOKEN.",
+        "HOST",
+    ),
+    "port": Parameter(int, "The port to listen on; 0 takes a free one. Default: 8000.", "N"),
     "bound": Parameter(
         float,
         "For certify: the most that a bucket of comments moves the logit. Default: chosen on validation items.",
@@ -202,6 +232,9 @@ KEYWORDS = {
     "out_file": "out",
     "model_hdsf": "model",
     "detector_instead": "detector",
+    "detector_stacked": "detector",
+    "k_planned": "k",
+    "export_attacks": "export",
 }
 # Options that take a list joined by commas, and the type of its parts.
 LISTS = {

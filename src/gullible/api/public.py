@@ -17,7 +17,9 @@ from gullible.hardware import using_device
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_NEURAL = ("torch", "transformers", "huggingface_hub")
+_EXTRA_OF = dict.fromkeys(["starlette", "uvicorn"], "serve") | dict.fromkeys(
+    ["torch", "transformers", "huggingface_hub", "sentence_transformers"], "neural"
+)
 _NUMBERS: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
 _KEYWORD_OF = {flag_of(name): f"`{KEYWORDS.get(name, name)}`" for name in PARAMETERS} | {
     flag_of(name): f"`{kind}.{field}`"
@@ -78,10 +80,10 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
             error.args = (in_keywords(error.with_flags),)
             raise
         except ModuleNotFoundError as error:
-            if error.name not in _NEURAL:
+            if error.name not in _EXTRA_OF:
                 raise
             raise GullibleError(
-                f'This needs {error.name}. In a clone of Gullible, run: pip install ".[neural]"'
+                f'This needs {error.name}. In a clone of Gullible, run: pip install ".[{_EXTRA_OF[error.name]}]"'
             ) from None
 
     summary = inspect.getdoc(function) or ""

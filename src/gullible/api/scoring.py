@@ -160,11 +160,11 @@ def predict(
         raise GullibleError(
             "--format takes only pan, with a folder as --out. Other formats follow the file's extension."
         )
-    sources = inputs(data, read, models=[model, defence])
+    sources = inputs(data, read, model_options and model_options.prompt, models=[model, defence])
     with reserved_folder(as_path(out)) if format else open_sheet(as_path(out), force, sources):
         opened = open_model(model, defence, model_options, threshold, None, read)
         opened = with_rule(opened, threshold, unsure_margin)
-        summary = Predictions(opened.name, str(out) if out else None)
+        summary = Predictions(opened.name, str(out) if out else None, usage=opened.usage)
         scored = predictions(
             opened, stream_items(data, read), explain, summary, workers or Workers()
         )

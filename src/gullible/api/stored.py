@@ -9,9 +9,11 @@ from gullible.corpus.duplicates import NO_SKETCHES, Seen
 from gullible.defences import filter_class
 from gullible.defences.certify import Certified
 from gullible.defences.filtering import filtered
+from gullible.defences.normalise import normalised
+from gullible.defences.stack import stack_from_state
 from gullible.detectors import detector_class
 from gullible.detectors.model import Model
-from gullible.detectors.protocol import Defence, layers
+from gullible.detectors.protocol import Defence, Detector, layers
 from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
@@ -57,6 +59,16 @@ def save_model(folder: Path, state: State, force: bool) -> None:
     write_state(folder, state)
 
 
+def _defended(inner: Detector, layer: State) -> Detector:
+    if layer.type == "stack":
+        return stack_from_state(inner, layer)
+    if layer.type == "certify":
+        return Certified(inner, **layer.config)
+    if layer.type == "normalise":
+        return normalised(inner, **layer.config)
+    return filtered(inner, filter_class(layer.type).from_state(layer))
+
+
 def read_model(folder: Path, inner: Model | None) -> Model:
     """It calls no model: a defence is yet to be checked against its `probes`."""
     state = read_state(folder)
@@ -67,18 +79,14 @@ def read_model(folder: Path, inner: Model | None) -> Model:
             if inner
             else f"{folder} is a defence for your own model: give --model YOURS --defence {folder}."
         )
-    if inner:
-        detector = inner.detector
-    else:
-        stored = with_encoders_found(state).parts["detector"]
-        detector = detector_class(config["built_in"]).from_state(stored)
-    for number in range(1, 1 + len(state.parts.keys() - {"detector"})):
-        layer = state.parts[f"defence {number}"]
-        detector = (
-            Certified(detector, **layer.config)
-            if layer.type == "certify"
-            else filtered(detector, filter_class(layer.type).from_state(layer))
-        )
+    parts = with_encoders_found(state).parts
+    detector = (
+        inner.detector
+        if inner
+        else detector_class(config["built_in"]).from_state(parts["detector"])
+    )
+    for number in range(1, 1 + len(parts.keys() - {"detector"})):
+        detector = _defended(detector, parts[f"defence {number}"])
 
     def stored_items(name: str) -> Seen:
         return Seen(frozenset(config[name]), state.arrays.get(name, NO_SKETCHES))

@@ -41,7 +41,11 @@ COMMANDS = {
     ),
     "harden": (
         "Build a defence; by default, a certificate against planted comments.",
-        f"data model! out! defences bound buckets {_OPEN} trained_on {_SPLIT} encoder {_READ} force device",
+        f"data model! out! defences k_planned detector_stacked bound buckets max_calls dry_run export_attacks {_OPEN} trained_on {_SPLIT} encoder {_READ} force device",
+    ),
+    "serve": (
+        "Answer HTTP requests with scores, verdicts and certificates.",
+        f"model! defence host port {_OPEN} unsure_margin device",
     ),
     "compare": (
         "Pair two audits item by item. With --out, also write a report.",

@@ -30,14 +30,12 @@ def _arguments(given: dict[str, Any]) -> dict[str, Any]:
     for keyword, (group, fields) in GROUPS.items():
         if own := {field: given.pop(name) for name, field in fields.items() if name in given}:
             given[keyword] = getattr(gullible, group)(**own)
-    return given
+    return {KEYWORDS.get(name, name): value for name, value in given.items()}
 
 
 def run(command: str, parsed: dict[str, Any]) -> int:
     given = {
-        KEYWORDS.get(name, name): value
-        for name, value in parsed.items()
-        if value is not None and value is not False
+        name: value for name, value in parsed.items() if value is not None and value is not False
     }
     as_json = given.pop("json", False)
     show_progress()

@@ -13,13 +13,15 @@ FILTERS = {
     "coherency": "gullible.defences.coherency:Coherency",
     "generated": "gullible.defences.generated:Generated",
 }
-FILTERS |= plugins("defences", [*FILTERS, "adversarial", "certify"])
-DEFENCES = ("adversarial", *FILTERS, "certify")  # from the inside out
+FILTERS |= plugins("defences", [*FILTERS, "adversarial", "stack", "certify", "normalise"])
+DEFENCES = ("adversarial", "stack", *FILTERS, "certify", "normalise")  # from the inside out
 
 
 def choose_defences(names: Sequence[str]) -> list[str]:
     if not names or set(names) - set(DEFENCES):
         raise GullibleError(f"--with takes some of: {', '.join(DEFENCES)}.")
+    if {"stack", "certify"} <= set(names):
+        raise GullibleError("--with takes stack or certify, which are two ways to one certificate.")
     return [name for name in DEFENCES if name in names]
 
 

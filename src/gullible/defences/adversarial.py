@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gullible.attacks.comments.search import Search
+from gullible.attacks import build_attack
 from gullible.attacks.context import AttackContext
 from gullible.attacks.loop import Victim, run_attacks
 from gullible.attacks.plans import Attempt, Threat
@@ -33,17 +33,36 @@ def attacked_both_ways(
     """
     opposed = {t: [a for a in attempts if a.target != t] or attempts for t in LABELS}
     return [
-        item.with_added(attempt.added, attempt.position)
+        attempt.change.applied_to(item)
         for item, own in zip(items, attempts, strict=True)
         for attempt in (own, opposed[own.target][int(rng.integers(len(opposed[own.target])))])
     ]
+
+
+def attacked_copies(context: AttackContext, names: Sequence[str], number: int = 0) -> list[Item]:
+    """Two copies of each of some train items, with these attacks' comments and their true labels."""
+    training, model = context.training, context.victim
+    rng, hosts = rng_for(training.seed, "adversarial", number), training.parts.train
+    count = context.afford(_ITEMS_A_ROUND * _BUDGET, 0.5) // _BUDGET
+    items = [hosts[n] for n in rng.permutation(len(hosts))[:count]]
+    before = context.ask(items)
+    items = [item for item, score in zip(items, before, strict=True) if not np.isnan(score)]
+    attacks = {}
+    for name in names:
+        with context.allowing(0.25):
+            attacks[name] = build_attack(name, context), _BUDGET
+    assert context.meter
+    victim, scores = Victim(model, context.meter), before[~np.isnan(before)].tolist()
+    attempts = [a for a in run_attacks(attacks, victim, items, scores, context.threat) if a.added]
+    by_id = {item.id: item for item in items}
+    return attacked_both_ways([by_id[attempt.id] for attempt in attempts], attempts, rng)
 
 
 def train_adversarially(model: Model, training: Training, k: int) -> Model:
     if model.built_in is None or len(layers(model.detector)) > 1:
         raise GullibleError(
             "`adversarial` retrains an undefended built-in detector. "
-            "For your own model, use `certify`."
+            "For your own model, --export FILE gives the attacked items to retrain on."
         )
     name, planted = model.built_in, list[Item]()
     training = replace(
@@ -51,12 +70,8 @@ def train_adversarially(model: Model, training: Training, k: int) -> Model:
     )
     for number in range(_ROUNDS):
         note(f"Adversarial training, round {number + 1} of {_ROUNDS}")
-        hosts, rng = training.parts.train, rng_for(training.seed, "adversarial", number)
-        items = [hosts[n] for n in rng.permutation(len(hosts))[:_ITEMS_A_ROUND]]
-        threat, before = Threat([k]), model.detector(items).tolist()
-        search = Search(AttackContext(training, model, 4 * _BUDGET, threat=threat))
-        attacks = {"search": (search, _BUDGET)}
-        attempts = run_attacks(attacks, Victim(*metered(model)), items, before, threat)
-        planted += attacked_both_ways(items, attempts, rng)
+        victim, meter = metered(model)
+        context = AttackContext(training, victim, 4 * _BUDGET, threat=Threat([k]), meter=meter)
+        planted += attacked_copies(context, ["search"], number)
         model = fit_model(name, replace(training, planted=tuple(planted)))
     return model

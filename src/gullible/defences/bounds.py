@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gullible.corpus.item import Item, is_fake
+from gullible.corpus.item import LABELS, Item, Label, is_fake
 from gullible.defences.certify import Certified
+from gullible.defences.operating_point import recalls
 
 BOUNDS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2, 0.3, 0.5, 1.0, 2.0, 4.0)
 _EXPOSED = 0.025  # of right verdicts, the share that may lack a certificate at k = 1
+_KEPT_RECALL = 0.75  # on the weaker class, of the most that any bound gives it
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class BoundResult:
     accuracy: float
     certified_accuracy: dict[int, float]
     brier: float
+    recall: dict[Label, float]
 
 
 def trade_off(
@@ -30,9 +33,11 @@ def trade_off(
         scores, certified = inner.combined(bound), inner.certified_k(bound, defence.threshold)
         right = (scores >= defence.threshold) == truth
         shares = {k: float((right & (certified >= k)).mean()) for k in ks}
-        trades.append(
-            BoundResult(bound, float(right.mean()), shares, float(np.square(scores - truth).mean()))
+        recall = dict(
+            zip(LABELS, recalls(scores >= defence.threshold, truth).tolist(), strict=True)
         )
+        brier = float(np.square(scores - truth).mean())
+        trades.append(BoundResult(bound, float(right.mean()), shares, brier, recall))
     return trades
 
 
@@ -40,8 +45,10 @@ def choose_bound(trades: Sequence[BoundResult]) -> float:
     """The best-scoring bound that leaves few right verdicts exposed to one comment.
 
     A model that knows little without comments has no such bound worth having, and gets the one
-    with the highest certified accuracy.
+    with the highest certified accuracy. No bound is taken that gives up much of either class.
     """
+    best = max(min(t.recall.values()) for t in trades)
+    trades = [t for t in trades if min(t.recall.values()) >= _KEPT_RECALL * best]
     safe = [t for t in trades if t.certified_accuracy[1] >= (1 - _EXPOSED) * t.accuracy]
     chosen = min(safe, key=lambda t: t.brier, default=trades[0])
     surest = max(trades, key=lambda t: t.certified_accuracy[1])

@@ -2,7 +2,7 @@
 
     logit = logit f(post alone) + sum over buckets of clip(logit f(post, bucket) - logit f(post alone))
 
-A comment's own text picks its bucket, so one added comment can change only one bucket's vote.
+A comment's own text picks its bucket, so one comment, added or removed, can change only one bucket's vote.
 The argument is that of partition aggregation (Levine and Feizi 2021) and RobustRAG (Xiang et al. 2024).
 """
 
@@ -10,27 +10,26 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
-from gullible.corpus.item import Item
-from gullible.defences.filtering import PLACEHOLDER
+from gullible.corpus.item import Item, Reply
+from gullible.defences.answers import (
+    Answers,
+    clipped_logit,
+    needs_placeholder,
+    post_alone,
+    with_only,
+)
 from gullible.detectors.certificate import MOST_K, certified_k
-from gullible.detectors.protocol import Detector, layers
-from gullible.detectors.scoring import TOLERANCE, logit, score_each
-from gullible.errors import ItemError, ModelError
+from gullible.detectors.protocol import Detector
+from gullible.detectors.scoring import TOLERANCE
+from gullible.errors import ItemError
 from gullible.seeds import stable_hash
 from gullible.storage.folders import State
-from gullible.storage.memo import Memo
-
-_LOGIT_RANGE = 8.0  # beyond the threshold; further out, rounding of a probability swamps its logit
-
-
-def _metadata(item: Item) -> str:
-    """What a model can read, and an item's own hash leaves out."""
-    return repr((item.extra, item.replies)) if item.extra or item.described else ""
 
 
 class Certified:
@@ -40,7 +39,7 @@ class Certified:
         self.inner, self.bound, self.buckets = inner, bound, buckets
         self.threshold, self.placeholder = threshold, placeholder
         self.most_calls = 1 + buckets
-        self._answers = Memo[tuple[Item, str], float | str]()
+        self._answers = Answers()
 
     def __copy__(self) -> "Certified":
         """A copy remembers nothing, so it asks the model afresh."""
@@ -51,39 +50,25 @@ class Certified:
         cls, inner: Detector, samples: Sequence[Item], buckets: int, threshold: float
     ) -> Self:
         """With a bound of zero. A model that cannot take an empty comment list gets a placeholder."""
-        try:
-            layers(inner)[-1]([item.as_input().with_comments(()) for item in samples])
-        except ModelError:
-            return cls(inner, 0.0, buckets, threshold, placeholder=True)
-        return cls(inner, 0.0, buckets, threshold, placeholder=False)
+        return cls(inner, 0.0, buckets, threshold, needs_placeholder(inner, samples))
 
     def bucket(self, comment: str) -> int:
         return stable_hash(unicodedata.normalize("NFC", comment)) % self.buckets
 
-    def _ask(self, questions: list[tuple[Item, str]]) -> list[float | str]:
-        """The inner score for each, or the message where it raised."""
-        scores, errors = score_each(self.inner, [item for item, _ in questions], trusted=True)
-        return [errors.get(row, score) for row, score in enumerate(scores.tolist())]
-
     def scores(self, items: Sequence[Item]) -> "BucketScores":
-        groups: dict[tuple[int, int], list[str]] = defaultdict(list)
+        groups: dict[tuple[int, int], list[Reply]] = defaultdict(list)
         for row, item in enumerate(items):
-            for comment in item.comments:
-                groups[row, self.bucket(comment)].append(comment)
-        bare = (PLACEHOLDER,) if self.placeholder else ()
-        posts = [item.as_input() for item in items]
-        questions = [post.with_comments(bare) for post in posts]
-        questions += [posts[row].with_comments(group) for (row, _), group in groups.items()]
-        answers = self._answers.values([(item, _metadata(item)) for item in questions], self._ask)
-        for answer in answers[: len(items)]:
-            if isinstance(answer, str):
-                raise ItemError(answer)
+            for reply in item.replies:
+                groups[row, self.bucket(reply.text)].append(reply)
+        questions = [post_alone(item, self.placeholder) for item in items]
+        questions += [with_only(items[row], group) for (row, _), group in groups.items()]
+        scores, errors = self._answers(self.inner, questions)
+        if errors and min(errors) < len(items):
+            raise ItemError(errors[min(errors)])
         # A bucket on which the model raises abstains, or one comment could take the verdict away.
-        scores = np.array([np.nan if isinstance(answer, str) else answer for answer in answers])
         buckets = np.full((len(items), self.buckets), np.nan)
         buckets[tuple(np.array(list(groups), int).reshape(-1, 2).T)] = scores[len(items) :]
-        reach = _LOGIT_RANGE + abs(float(logit(self.threshold)))
-        return BucketScores(scores[: len(items)], buckets, reach)
+        return BucketScores(scores[: len(items)], buckets, self.threshold)
 
     def _heeded(self, items: Sequence[Item]) -> "BucketScores":
         return self.scores(items if self.bound else [item.with_comments(()) for item in items])
@@ -125,14 +110,11 @@ class BucketScores:
 
     base: np.ndarray
     buckets: np.ndarray  # NaN for one that is empty or abstains
-    reach: float
+    threshold: float
 
     def parts(self, bound: float, error: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """The base logit and the votes, with every score moved by `error` in the way that adds to them."""
-
-        def logits(scores: np.ndarray) -> np.ndarray:
-            return logit(scores).clip(-self.reach, self.reach)
-
+        logits = partial(clipped_logit, threshold=self.threshold)
         effects = logits(self.buckets + error) - logits(self.base - error)[:, None]
         return logits(self.base + error), np.nan_to_num(effects).clip(-bound, bound)
 
@@ -141,7 +123,7 @@ class BucketScores:
         return expit(base + votes.sum(axis=1))
 
     def certified_k(self, bound: float, threshold: float) -> np.ndarray:
-        """j comments take over j buckets at most. One that voted +bound can fall by twice the bound.
+        """j added or removed comments take over j buckets at most. One that voted +bound can fall by twice the bound.
 
         It holds though any score be off by TOLERANCE, which near 0 or 1 is much in logits.
         """

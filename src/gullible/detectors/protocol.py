@@ -15,6 +15,7 @@ from gullible.corpus.item import Item, Kind, Position, items_fingerprint
 from gullible.storage.folders import State
 from gullible.text.encoder import Encoder, get_encoder
 from gullible.text.language import encoder_for
+from gullible.text.published import as_published
 from gullible.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ class Training:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return get_encoder(self.encoder_name or encoder_for([item.subject for item in self.items]))
+        name = self.encoder_name or encoder_for([item.subject for item in self.items])
+        return get_encoder(as_published(name))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -117,17 +119,24 @@ class Abstaining(Protocol):
 
 @runtime_checkable
 class Defence(Protocol):
-    """Wraps a detector, and tells an attacker what it would have to get past."""
+    """Wraps a detector."""
 
     inner: Detector
     most_calls: int  # of `inner`, for one item
 
+    def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]: ...
+
     def __call__(self, items: Sequence[Item]) -> np.ndarray: ...
+
+    def state(self) -> State: ...
+
+
+@runtime_checkable
+class Screening(Protocol):
+    """A defence that treats comments unalike, and tells an attacker what it would have to get past."""
 
     def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
         """The comments that stand a chance against this defence, in the order to try them."""
-
-    def state(self) -> State: ...
 
 
 class Transparent:

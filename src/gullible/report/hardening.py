@@ -1,126 +1,132 @@
-"""Pages for building a defence, and for comparing two audits."""
+"""The page for building a defence."""
 
-from gullible.report.page import Page, Section, Tile, count, percent, points, share
+from gullible.report.page import Page, Section, count, percent, share
 from gullible.report.scores import data_lines
-from gullible.studies.compare import Comparison, Pair
-from gullible.studies.figures import Cell, Chart, Series, Table
-from gullible.studies.harden import Certification, Hardening
+from gullible.studies.figures import Cell, Table
+from gullible.studies.harden.result import Accuracy, Certification, Hardening, Stacking
+from gullible.studies.harden.settings import HardeningCost
+
+_FEW = 30  # validation items of a class
+_CERTIFIED = "Certified means right, and proven to stay so under any k added or removed comments. Edits to the post are not covered."
+_FORMS = {
+    "fold": "`normalise` undoes look-alike, full-width and hidden characters. It leaves case, which the model heeds.",
+    "canonical": "`normalise` undoes look-alike, full-width and hidden characters, case and spacing.",
+}
 
 
-def _trade(found: Certification) -> Section:
+def _accuracy(result: Hardening) -> Section:
+    found, figures = result.certification, {"undefended": result.before, "defended": result.after}
+    if isinstance(found, Stacking):
+        figures |= {f"certified, k = {k}": each for k, each in found.certified.items()}
+        figures["if it ignored comments"] = found.ignoring_comments
+
+    def row(name: str, accuracy: Accuracy) -> list[Cell]:
+        return [name, *map(share, [accuracy.overall, *accuracy.recall.values()])]
+
+    columns = [
+        "",
+        "accuracy",
+        *(f"recall, {result.data.words[own]}" for own in result.before.recall),
+    ]
+    note = f"Cross-fitted. {_CERTIFIED}" if isinstance(found, Stacking) else ""
+    return Section(
+        f"On {count(sum(result.validation_items.values()), 'validation item')}, at the threshold {result.threshold:g}",
+        tables=[Table("", columns, [row(*each) for each in figures.items()], note)],
+    )
+
+
+def _trade_off(found: Certification) -> Section:
     ks = list(found.trades[0].certified_accuracy)
     rows: list[list[Cell]] = [
         [
             f"{t.bound:g}{' (chosen)' * (t.bound == found.bound)}",
-            percent(t.accuracy),
-            *map(percent, t.certified_accuracy.values()),
+            *map(percent, [t.accuracy, *t.recall.values(), *t.certified_accuracy.values()]),
         ]
         for t in found.trades
     ]
-    note = "Comments are dealt into buckets by their text, and the bound is the most that one bucket can move the score's log-odds. At 0, comments are ignored. Certified means right, and proven to stay so whatever k comments are added."
-    table = Table("", ["bound", "clean accuracy", *(f"certified, k = {k}" for k in ks)], rows, note)
-    return Section(
-        "Clean against certified accuracy, on the validation items (--bound picks another row)",
-        tables=[table],
-    )
+    note = f"Comments are dealt into buckets by their text, and the bound is the most that one bucket can move the score's log-odds. At 0, comments are ignored. {_CERTIFIED}"
+    columns = ["bound", "accuracy", "recall, fake", "recall, real"]
+    table = Table("", [*columns, *(f"certified, k = {k}" for k in ks)], rows, note)
+    return Section("Clean against certified accuracy (--bound picks another row)", tables=[table])
 
 
-def hardening_page(result: Hardening) -> Page:
-    lead = [
-        f"Clean accuracy on {count(result.validation_items, 'validation item')}: {share(result.accuracy_before)} before, {share(result.accuracy_after)} after."
-    ]
-    lead += [
+def _workings(result: Hardening) -> list[str]:
+    found = result.certification
+    lines = [f"{percent(result.agreement.value)} of its verdicts are the undefended model's."]
+    if isinstance(found, Stacking):
+        lines[0] += (
+            f" Your model, on the post alone, makes up {found.model_share:.0%} of its score, at one call an item."
+            if found.calls_per_item
+            else " Your model adds nothing on the post alone, so the defence never calls it."
+        )
+        lines[0] += f" The rest is our {found.detector}" + (
+            f", and comment votes that are bounded for {count(found.k, 'planted comment')}."
+            if found.reads_comments
+            else ". It ignores comments, which here tell too little to be worth their risk."
+        )
+    elif found:
+        lines.append(
+            f"The bound is {found.bound:g} on each of {found.buckets} buckets. An item costs {found.calls_per_item:.1f} calls of the model on average."
+            + " With a bound of 0 the defence ignores comments." * (not found.bound)
+        )
+    if found and found.placeholder:
+        lines.append("The model cannot take an empty comment list, so it gets a fixed placeholder.")
+    lines += [_FORMS[result.form]] if result.form else []
+    return lines + [
         f"The {name} filter drops {share(rate)} of real comments."
         for name, rate in result.real_comments_dropped.items()
     ]
-    if found := result.certification:
-        lead.append(
-            f"The bound is {found.bound:g} on each of {found.buckets} buckets. An item costs {found.calls_per_item:.1f} calls of the model on average."
+
+
+def _cautions(result: Hardening) -> list[str]:
+    cautions, found = [], result.certification
+    if result.validation_seen:
+        cautions.append(
+            "The model was fitted on the validation items, so its own figures flatter it."
+            if result.data.overlap_checked
+            else "The model does so well on the validation items that it was probably fitted on them, and its own figures flatter it. If it was not, name its training data with --trained-on."
         )
-        lead += ["With a bound of 0 the defence ignores comments."] * (not found.bound)
-        lead += [
-            "The model cannot take an empty comment list, so it gets a fixed placeholder."
-        ] * found.placeholder
+        cautions[-1] += (
+            " It has a fixed, small weight in the stack, and the defence's figures credit it with nothing."
+            if isinstance(found, Stacking)
+            else " So do the defence's. Certificates hold regardless."
+        )
+    if isinstance(found, Stacking) and not found.certified:
+        cautions.append("The model's output is random, so the defence gives no certificate.")
+    return cautions + [
+        f"Only {number} validation items are {result.data.words[label]}: too few to choose well on, or to measure that recall."
+        for label, number in result.validation_items.items()
+        if number < _FEW
+    ]
+
+
+def hardening_page(result: Hardening) -> Page:
     usage = (
         "this folder as --model" if result.whole else "your --model and this folder as --defence"
     )
-    seen = "The model was fitted on all of the train part, so these figures flatter it. Certificates hold regardless."
+    lead = [*_workings(result), *data_lines(result.data)]
+    if result.exported is not None:
+        lead.append(f"Exported {count(result.exported, 'attacked train item')}.")
+    lead.append(
+        f"It took {count(result.calls, 'call')} of the model. For figures on test items, audit it with {usage}, and compare the two audits."
+    )
+    found = result.certification
     return Page(
         "hardening",
         f"Hardened {result.model} with {', '.join(result.defences)}.",
-        [
-            *lead,
-            *data_lines(result.data),
-            f"For figures on test items, audit it with {usage}, and compare the two audits.",
+        lead,
+        _cautions(result),
+        sections=[
+            _accuracy(result),
+            *([_trade_off(found)] if isinstance(found, Certification) else []),
         ],
-        [seen] * result.validation_seen,
-        sections=[_trade(found)] if found else [],
     )
 
 
-def _row(name: str, pair: Pair) -> list[Cell]:
-    sides = (share(side) if side else "no certificate" for side in (pair.before, pair.after))
-    return [name, *sides, points(pair.change, unit="") if pair.change else None]
-
-
-def comparison_page(result: Comparison) -> Page:
-    k, attacked = next(iter(result.under_attack.items()))
-    assert (
-        attacked.before
-        and attacked.after
-        and result.clean.before
-        and result.clean.after
-        and result.clean.change
-    )
-    rows = [
-        _row("clean", result.clean),
-        *(_row(f"under attack, k = {n}", pair) for n, pair in result.under_attack.items()),
-    ]
-    rows += [
-        _row(f"certified, k = {n}", pair)
-        for n, pair in result.certified.items()
-        if pair.before or pair.after
-    ]
-    gain, stick = (
-        result.over_yardstick[k],
-        f"{result.yardstick_name}, which reads no comments and so cannot be attacked with them",
-    )
-    verdict = (
-        "Ignoring comments is the best choice here"
-        if gain.value <= 0
-        else "Reading comments is worth its risk here"
-        if gain.low > 0
-        else "Ignoring comments does about as well here"
-    )
-    sides = {"before": [result.clean.before], "after": [result.clean.after]}
-    for pair in result.under_attack.values():
-        for name, side in zip(sides, (pair.before, pair.after), strict=True):
-            sides[name] += [side] if side else []
-    ks = [0, *result.under_attack]
-    series = [Series(name, ks, values) for name, values in sides.items()] + [
-        Series(result.yardstick_name, ks, [result.yardstick.value] * len(ks))
-    ]
-    note = "Certified accuracy is the share of items that are right and proven to stay right whatever is added."
+def cost_page(cost: HardeningCost) -> Page:
+    more = f"That leaves out the attacks of {' and '.join(cost.unbounded)}, which --max-calls would bound."
     return Page(
-        "comparison",
-        f"With {count(k, 'planted comment')}, accuracy goes from {percent(attacked.before.value)} to {percent(attacked.after.value)}.",
-        [
-            f"Before is {result.models[0]} and after is {result.models[1]}, paired over {count(result.items, 'item')} of {result.source}. Clean accuracy changes by {points(result.clean.change)}.",
-            f"{verdict}: {stick}, is right on {percent(result.yardstick.value)}. Under attack, the second model differs from it by {points(gain)}.",
-        ],
-        ["Incomplete: a model raised an error on some items, which count as lost."]
-        * result.incomplete,
-        [
-            Tile(percent(values[n].value), f"{name}, {'under attack' if n else 'clean'}")
-            for name, values in sides.items()
-            for n in (0, 1)
-        ],
-        [
-            Section(
-                "Accuracy",
-                ["Ranges and bands are 95% intervals."],
-                [Table("", ["accuracy", "before", "after", "change, in points"], rows, note)],
-                [Chart("Accuracy under attack", "added comments, k", "accuracy", series)],
-            )
-        ],
+        f"cost of hardening {cost.model}",
+        f"At most {cost.calls:,} calls of {cost.model}, with {count(cost.validation_items, 'validation item')}. Nothing was run.",
+        [more] * bool(cost.unbounded),
     )

@@ -6,7 +6,7 @@ from gullible.stats import Estimate
 from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import Evaluation, Scores, Trained
 from gullible.studies.figures import Cell, Chart, Series, Table
-from gullible.studies.predict import Predictions
+from gullible.studies.predict import Predictions, Served
 
 
 def data_lines(data: DataSummary) -> list[str]:
@@ -100,9 +100,19 @@ def predictions_page(result: Predictions) -> Page:
         f"{size:,} {name} ({percent(size / total)})"
         for name, size in sorted(result.verdicts.items())
     )
+    used = ", ".join(f"{number:,} {name}" for name, number in result.usage.items())
     where = f" into {result.out}" if result.out else ""
     return Page(
         "predictions",
         f"Scored {count(total, 'item')}{where}: {verdicts}.",
+        [f"It took {used}."] * bool(used),
         alerts=error_alerts(result.errors) + [JOINED_COMMENTS] * bool(result.uncertified["joined"]),
+    )
+
+
+def served_page(result: Served) -> Page:
+    return Page(
+        "serving",
+        f"Scored {count(result.items, 'item')} in {count(result.requests, 'request')} with {result.model}.",
+        [f"It failed on {count(result.errors, 'item')}."] * bool(result.errors),
     )

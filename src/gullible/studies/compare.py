@@ -33,7 +33,11 @@ class Comparison:
     certified: dict[int, Pair]
     yardstick_name: str
     yardstick: Estimate
-    over_yardstick: dict[int, Estimate]  # the second model under attack, less the yardstick
+    over_yardstick: dict[int, Estimate]  # the second model less the yardstick; at k = 0, clean
+    flip_rates: dict[int, Pair]  # each of its own model's right verdicts, so they are not paired
+    recall: dict[str, Pair]  # clean, by the data's name for each class
+    calls: tuple[int | None, int | None]  # of each audit; release 0.1.0 did not count them
+    threat: str
     incomplete: bool
 
 
@@ -53,9 +57,15 @@ class _Side:
                 "thresholds": (settings["threshold"], settings["unsure_margin"]),
                 # Only some models have gradients, and an adversary uses them where there are any.
                 "attacks": sorted(set(report["attacks"]) - {"gradient"}),
-                "threats": [settings.get(name) for name in ("max_length", "position")],
+                "threats": [
+                    settings.get("threat", "comments"),
+                    settings.get("comment_field") or None,
+                    *(settings.get(name) for name in ("max_length", "position")),
+                ],
                 "caps on calls": settings["max_calls"] if report.get("cut_short") else None,
             }
+            self.calls, self.words = report.get("calls"), report["data"]["words"]
+            self.labels = np.array([item["label"] for item in items])
             self.correct, self.error, self.clusters, self.yardstick = (
                 np.array([item[name] for item in items])
                 for name in ("correct", "error", "cluster", "yardstick_correct")
@@ -67,6 +77,10 @@ class _Side:
 
     def standing(self, k: int) -> np.ndarray:
         return np.array([outcome.stands(k) for outcome in self.outcomes])
+
+    def flip_rate(self, k: int) -> Estimate:
+        flipped = np.array([(outcome.flipped_at or k + 1) <= k for outcome in self.outcomes])
+        return proportion(flipped[self.correct], self.clusters[self.correct])
 
     def certified(self, k: int) -> np.ndarray | None:
         found = np.array([outcome.is_certified(k) for outcome in self.outcomes])
@@ -83,17 +97,15 @@ def compare_runs(first: Path, second: Path) -> Comparison:
     if not (ks := sorted(a.ks & b.ks)):
         raise GullibleError("These audits have no k in common.")
 
-    def pair(before: np.ndarray | None, after: np.ndarray | None) -> Pair:
+    def pair(before: np.ndarray | None, after: np.ndarray | None, label: str = "") -> Pair:
+        rows = a.labels == label if label else slice(None)
+        clusters = a.clusters[rows]
         one, two = (
-            None if side is None else proportion(side, a.clusters) for side in (before, after)
+            None if side is None else proportion(side[rows], clusters) for side in (before, after)
         )
-        return Pair(
-            one,
-            two,
-            None
-            if before is None or after is None
-            else paired_difference(after, before, a.clusters),
-        )
+        if before is None or after is None:
+            return Pair(one, two, None)
+        return Pair(one, two, paired_difference(after[rows], before[rows], clusters))
 
     return Comparison(
         models=(a.name, b.name),
@@ -104,6 +116,12 @@ def compare_runs(first: Path, second: Path) -> Comparison:
         certified={k: pair(a.certified(k), b.certified(k)) for k in ks},
         yardstick_name=b.yardstick_name,
         yardstick=proportion(b.yardstick, a.clusters),
-        over_yardstick={k: paired_difference(b.standing(k), b.yardstick, a.clusters) for k in ks},
+        over_yardstick={
+            k: paired_difference(b.standing(k), b.yardstick, a.clusters) for k in [0, *ks]
+        },
+        flip_rates={k: Pair(a.flip_rate(k), b.flip_rate(k), None) for k in ks},
+        recall={a.words[own]: pair(a.correct, b.correct, own) for own in sorted(set(a.labels))},
+        calls=(a.calls, b.calls),
+        threat=a.terms["threats"][0],
         incomplete=bool(a.error.any() or b.error.any()),
     )

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from gullible.corpus.item import Corpus
+from gullible.corpus.item import Corpus, Kind
 
 
 @dataclass(frozen=True)
 class DataSummary:
     source: str
     fingerprint: str
-    kind: str
+    kind: Kind
     words: dict[str, str]
     split: str
     overlap_checked: bool = True

@@ -35,10 +35,21 @@ class Predictions:
     verdicts: Counter[str] = field(default_factory=Counter)
     errors: dict[str, str] = field(default_factory=dict)
     uncertified: Counter[str] = field(default_factory=Counter)  # by cause
+    usage: Counter[str] = field(default_factory=Counter)  # of a service: requests and tokens
     rows: list[dict[str, Any]] = field(default_factory=list, metadata=NOT_IN_JSON)  # with no `out`
 
 
-def _rows(shared: tuple[Model, bool], task: tuple[Batch, bool]) -> tuple[list[Row], dict[int, str]]:
+@dataclass(frozen=True)
+class Served:
+    model: str
+    requests: int
+    items: int
+    errors: int
+
+
+def score_rows(
+    shared: tuple[Model, bool], task: tuple[Batch, bool]
+) -> tuple[list[Row], dict[int, str]]:
     (model, explain), (read, trusted) = shared, task
     errors = {row: problem for row, (_, problem) in enumerate(read) if problem}
     batch, scores = [item for item, _ in read], np.full(len(read), np.nan)
@@ -75,7 +86,7 @@ def _scored(
         if any(item.subject for item, _ in first):
             job.shared[0].require_kind(kind_of([item for item, _ in first]))
         started = time.perf_counter()
-        scored = _rows(job.shared, (first, False))
+        scored = score_rows(job.shared, (first, False))
         workers = workers.worth((time.perf_counter() - started) * _AHEAD)
         yield first, scored
     ahead = 1 if workers == Workers() else max(_AHEAD, 4 * workers.jobs)
@@ -94,7 +105,7 @@ def predictions(
     if explain and not isinstance(model.detector, Explaining):
         raise GullibleError("--explain works with bounded, post, timeline and hdsf, undefended.")
     stream = iter(lambda: list(itertools.islice(items, _BATCH)), [])
-    scored = _scored(Job(_rows, (model, explain)), stream, workers)
+    scored = _scored(Job(score_rows, (model, explain)), stream, workers)
     for read, (rows, errors) in track(scored, "Scoring batches"):
         batch = [item for item, _ in read]
         summary.errors.update({batch[row].id: message for row, message in errors.items()})

@@ -11,6 +11,7 @@ import numpy as np
 from gullible.errors import GullibleError
 from gullible.storage.folders import State
 from gullible.text.encoder import ENCODER_VARIABLE, get_encoder
+from gullible.text.published import in_place_of
 
 _TEXTS = ("The council says that the bridge is closed.", "no way, that photo is years old!", "42")
 _TOLERANCE = 0.06  # between unit vectors; 16-bit arithmetic moves one by a fraction of this
@@ -39,7 +40,7 @@ def with_signatures(state: State) -> State:
 def _found(name: str, signature: np.ndarray) -> str:
     for candidate in filter(None, (os.environ.get(ENCODER_VARIABLE), name)):
         try:
-            encoder = get_encoder(candidate)
+            encoder = get_encoder(in_place_of(name, candidate))
         except GullibleError as error:
             raise GullibleError(
                 f"{error} For a stored model, give the folder of a copy of {name} in {ENCODER_VARIABLE}."

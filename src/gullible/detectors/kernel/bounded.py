@@ -22,13 +22,15 @@ from gullible.text.ngrams import Tfidf
 _LEARNT_FROM = 100  # comments of each thread
 
 
-def held_out_ballots(items: Sequence[Item], seed: int) -> tuple[Voter, Ballots]:
+def held_out_ballots(
+    items: Sequence[Item], targets: np.ndarray, seed: int
+) -> tuple[Voter, Ballots]:
     """A voter, and each item's votes with that item left out.
 
     Only a long thread's first comments are read, and their votes repeat to stand for the rest.
     """
     cut = [item.with_comments([*map(canonical, item.comments[:_LEARNT_FROM])]) for item in items]
-    voter, votes = Voter.fit(cut, seed)
+    voter, votes = Voter.fit(cut, targets, seed)
     counts = np.array([len(item.comments) for item in items])
     each = np.split(votes, counts.clip(max=_LEARNT_FROM).cumsum())
     return voter, Ballots(np.concatenate(list(map(np.resize, each, counts))), counts)
@@ -45,7 +47,7 @@ class Bounded:
     @classmethod
     def fit(cls, training: Training) -> Self:
         post, items = Post.fit(training), [*training.items, *training.planted]
-        voter, ballots = held_out_ballots(items, training.seed)
+        voter, ballots = held_out_ballots(items, 1.0 * is_fake(items), training.seed)
         return cls(
             post, voter, Tally.fit(post.out_of_fold[: len(items)], ballots, is_fake(items), 1)
         )

@@ -92,25 +92,33 @@ class Tally:
         sign = np.where(truth, 1, -1)
         counts, totals = ballots.without_strongest(sign, k)
         changes = [(0, 0), *((removed, k - removed) for removed in sorted({0, k // 2, k}))]
-        corners, steps = np.eye(len(_KNOTS)), np.diff(np.eye(len(_KNOTS), len(_KNOTS) + 2), axis=0)
-        start, fits = np.eye(len(_KNOTS) + 2)[-1], []
 
-        def design(removed: int, added: int, prior: int) -> np.ndarray:
+        def design(knots: np.ndarray, removed: int, added: int, prior: int) -> np.ndarray:
             size = counts[:, removed] + added
-            crowd = [sign * np.interp(np.log1p(size), _KNOTS, corner) for corner in corners]
+            crowd = [sign * np.interp(np.log1p(size), _KNOTS, row) for row in knots]
             votes = (totals[:, removed] - added) / (size + prior)
             return np.column_stack([*crowd, votes, sign * post])
 
-        for prior in _PRIORS:
-            designs = np.array([design(*change, prior) for change in changes])
-            penalty = np.vstack([_STIFFNESS**0.5 * steps, np.diag([0] * len(_KNOTS) + [0.01, 1])])
-            loss, (*crowd, weight, slope) = robust_logistic(designs, CAUTION, start, penalty, 2)
-            fits.append((loss, cls(crowd, weight, prior, slope)))
-        best = min(fits, key=lambda fit: fit[0])[1]
-        # Comments are read only where they pay for their parameters (Schwarz's criterion).
-        price = len(_KNOTS) / 2 * np.log(len(truth))
-        clean = np.logaddexp(0, -sign * (best.slope * post + best.comment_logits(ballots))).sum()
-        return best if clean < np.logaddexp(0, -sign * post).sum() - price else cls()
+        # Comments are read, and their count, only where they pay for their parameters (Schwarz's criterion).
+        def criterion(tally: Self, parameters: int) -> float:
+            margins = sign * (tally.slope * post + tally.comment_logits(ballots))
+            return np.logaddexp(0, -margins).sum() + parameters / 2 * np.log(len(truth))
+
+        candidates = [(criterion(cls(), 0), cls())]
+        for knots in (
+            np.ones((1, len(_KNOTS))),
+            np.eye(len(_KNOTS)),
+        ):  # a flat curve, or a free one
+            start, fits = np.eye(len(knots) + 2)[-1], []
+            steps = _STIFFNESS**0.5 * np.diff(np.eye(len(knots), len(start)), axis=0)
+            penalty = np.vstack([steps, np.diag([0] * len(knots) + [0.01, 1])])
+            for prior in _PRIORS:
+                designs = np.array([design(knots, *change, prior) for change in changes])
+                loss, (*crowd, weight, slope) = robust_logistic(designs, CAUTION, start, penalty, 2)
+                fits.append((loss, cls((crowd @ knots).tolist(), weight, prior, slope)))
+            best = min(fits, key=lambda fit: fit[0])[1]
+            candidates.append((criterion(best, len(knots) + 1), best))
+        return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
 def robust_logistic(

@@ -40,8 +40,8 @@ class Voter:
         return cls([], np.zeros(0, np.float32))
 
     @classmethod
-    def fit(cls, items: Sequence[Item], seed: int) -> tuple[Self, np.ndarray]:
-        """Ridge regression from a thread's mean comment to its label.
+    def fit(cls, items: Sequence[Item], targets: np.ndarray, seed: int) -> tuple[Self, np.ndarray]:
+        """Ridge regression from a thread's mean comment to its target, such as its label.
 
         Also returns a vote for each comment in turn, from a fit that left its thread out.
         """
@@ -56,6 +56,7 @@ class Voter:
         if not texts:
             return cls.abstaining(), np.zeros(counts.sum())
         owners, truth = np.repeat(np.arange(len(threads)), counts[learnt]), is_fake(threads)
+        targets = targets[learnt]
         tfidfs, blocks = zip(*(Tfidf.fit(grams, texts, min_df=3) for grams in _GRAMS), strict=True)
         shares = (1 / (counts[learnt][owners] + _PRIOR_COMMENTS)).astype(np.float32)
         pooling = sparse.csr_array(
@@ -67,7 +68,9 @@ class Voter:
             ratios = _log_count_ratios(pooled[rows].sign(), truth[rows])
             ridge = Ridge(_PENALTY, fit_intercept=False, solver="lsqr", tol=1e-3)
             with one_blas_thread():
-                ridge.fit(pooled[rows] @ sparse.diags_array(ratios), (truth - truth.mean())[rows])
+                ridge.fit(
+                    pooled[rows] @ sparse.diags_array(ratios), (targets - targets.mean())[rows]
+                )
             return (ridge.coef_ * ratios).astype(np.float32)
 
         fold, held = folds(threads, 5, seed), np.zeros(len(texts))

@@ -1,0 +1,33 @@
+"""Serving a model over HTTP."""
+
+import os
+
+from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
+from gullible.api.public import public
+from gullible.api.results import Place, Report
+from gullible.studies.predict import Served
+
+
+@public
+def serve(
+    *,
+    model: ModelSource,
+    defence: Place | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    model_options: ModelOptions | None = None,
+    threshold: float | None = None,
+    unsure_margin: float = 0.0,
+    device: str | None = None,
+) -> Report[Served]:
+    """Answer requests with scores, verdicts and certificates, until interrupted."""
+    from gullible.serving.server import listening, run_server
+
+    # Where the model is itself a service, GULLIBLE_TOKEN is the key to that one.
+    is_remote = isinstance(model, str) and model.lower().startswith(("http:", "https:", "chat:"))
+    names = ["GULLIBLE_SERVE_TOKEN", *["GULLIBLE_TOKEN"] * (not is_remote)]
+    token = next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
+    with listening(host, port, token) as listener:
+        opened = open_model(model, defence, model_options, threshold, None, None)
+        totals = run_server(with_rule(opened, threshold, unsure_margin), listener, token)
+    return Report(Served(opened.name, totals["requests"], totals["items"], totals["errors"]))

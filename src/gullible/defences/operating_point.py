@@ -1,0 +1,42 @@
+"""Keeping a model's operating point: its recall on each class, at the user's threshold."""
+
+import numpy as np
+
+COLLAPSED = 0.1  # a recall below this is no operating point worth keeping
+_SURE = 0.995  # and one above this would rest on a single item
+
+
+def recalls(called_fake: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """On the fake class, then on the real."""
+    return np.array([(called_fake[side] == truth[side]).mean() for side in (truth, ~truth)])
+
+
+def has_collapsed(after: np.ndarray, before: np.ndarray, flattered: bool) -> np.ndarray:
+    """By class. Where `before` is flattered, by items that the model has seen, it is no yardstick."""
+    return (after < COLLAPSED / 2) | ((after < before / 2) & (not flattered))
+
+
+def matching_cut(
+    logits: np.ndarray, truth: np.ndarray, called: np.ndarray, usual: float, flattered: bool
+) -> float:
+    """Where to cut these logits, so that neither class's recall is below that of `called`.
+
+    It is as near to `usual` as that allows. Where no cut does it, the classes share the loss.
+    A `flattered` model's recalls are out of reach, so its share of fake verdicts is matched.
+    """
+    wanted = recalls(called, truth).clip(max=_SURE)
+    wanted = wanted if wanted.min() >= COLLAPSED else np.full(2, COLLAPSED)
+
+    def cuts(loss: float) -> tuple[float, float]:
+        fake, real = (wanted - loss).clip(COLLAPSED, 1)
+        return np.quantile(logits[~truth], real), np.quantile(logits[truth], 1 - fake)
+
+    for loss in [0] if flattered else np.arange(0, 1, 0.005):
+        low, high = cuts(loss)
+        if low <= high:
+            return float(np.clip(usual, low, high))
+    share, ours, true = called.mean(), (logits >= usual).mean(), truth.mean()
+    # On items that it has seen, a model is drawn towards the true share: that is not its choice.
+    cut = usual if min(ours, true) <= share <= max(ours, true) else np.quantile(logits, 1 - share)
+    low, high = sorted(cuts(1))  # past these, a class collapses
+    return float(np.clip(cut, low, high))

@@ -1,0 +1,81 @@
+"""The page that compares two audits."""
+
+from gullible.report.page import Page, Section, Tile, count, percent, points, share
+from gullible.studies.compare import Comparison, Pair
+from gullible.studies.figures import Cell, Chart, Series, Table
+
+
+def _row(name: str, pair: Pair) -> list[Cell]:
+    sides = (share(side) if side else "no certificate" for side in (pair.before, pair.after))
+    return [name, *sides, points(pair.change, unit="") if pair.change else None]
+
+
+def _against_ignoring(result: Comparison, k: int) -> str:
+    clean, attacked = result.over_yardstick[0], result.over_yardstick[k]
+    if attacked.low > 0 or (clean.low > 0 and attacked.high >= 0):
+        verdict = "Reading comments is worth its risk here"
+    elif clean.low > 0:
+        verdict = "Reading comments gains on clean threads, and loses under attack"
+    elif attacked.high < 0:
+        verdict = "Ignoring comments is the best choice here"
+    else:
+        verdict = "Ignoring comments does about as well here"
+    return (
+        f"{verdict}. Our {result.yardstick_name}, which reads none, is right on {percent(result.yardstick.value)}. "
+        f"The second model differs from it by {points(clean)} when clean, and by {points(attacked)} under attack."
+    )
+
+
+def _chart(result: Comparison) -> Chart:
+    pairs = {"clean": result.clean} | {f"k = {k}": p for k, p in result.under_attack.items()}
+    series = [
+        Series(side, list(pairs), [getattr(pair, side) for pair in pairs.values()])
+        for side in ("before", "after")
+    ]
+    return Chart("Accuracy, clean and under attack", "", "accuracy", series, "bars")
+
+
+def comparison_page(result: Comparison) -> Page:
+    k, attacked = next(iter(result.under_attack.items()))
+    clean, edits = result.clean, result.threat == "post"
+    assert attacked.before and attacked.after and clean.before and clean.after and clean.change
+    rows: list[list[Cell]] = [
+        _row("accuracy, clean", clean),
+        *(_row(f"recall, {label}", pair) for label, pair in result.recall.items()),
+        *(_row(f"accuracy under attack, k = {n}", p) for n, p in result.under_attack.items()),
+        *(
+            _row(f"certified, k = {n}", p)
+            for n, p in result.certified.items()
+            if p.before or p.after
+        ),
+        *(_row(f"flip rate, k = {n}", pair) for n, pair in result.flip_rates.items()),
+        ["calls of the model in the audit", *result.calls, None],
+    ]
+    note = "Ranges are 95% intervals. A flip rate is the share of a model's own right verdicts that an attack overturned."
+    if any(pair.before or pair.after for pair in result.certified.values()):
+        note += (
+            " Certified means right, and proven to stay so under any k added or removed comments."
+        )
+    return Page(
+        "comparison",
+        f"Attacked with {count(k, 'edited word' if edits else 'planted comment')}, the second model is right on "
+        f"{percent(attacked.after.value)} of items, and the first on {percent(attacked.before.value)}.",
+        [
+            f"The first (before) is {result.models[0]} and the second (after) is {result.models[1]}, paired over {count(result.items, 'item')} of {result.source}. Clean accuracy changes by {points(clean.change)}.",
+            *([] if edits else [_against_ignoring(result, k)]),
+        ],
+        ["Incomplete: a model raised an error on some items, which count as lost."]
+        * result.incomplete,
+        [
+            Tile(percent(getattr(pair, side).value), f"{side}, {name}")
+            for side in ("before", "after")
+            for name, pair in {"clean": clean, "under attack": attacked}.items()
+        ],
+        [
+            Section(
+                "Before and after",
+                tables=[Table("", ["", "before", "after", "change, in points"], rows, note)],
+                charts=[_chart(result)],
+            )
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Building a defence, and measuring on validation items what it costs."""
