@@ -1,7 +1,7 @@
 """Clean and certified accuracy of the built-in detectors, on each corpus's fixed test split."""
 
 import numpy as np
-from common import ARTICLES, DATA, OUT, PAN, PHEME, THREADS, corpus, show
+from common import ARTICLES, DATA, OUT, PAN, PHEME, THREADS, WEIBO, corpus, show
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
@@ -19,18 +19,18 @@ LARGE_EVENTS = ("charliehebdo", "ferguson", "germanwings-crash", "ottawashooting
 
 
 def detectors():
-    names = ("cnn", "rnn", "csi", "textcnn", "defend", "post", "bounded")
+    names = ("cnn", "rnn", "csi", "textcnn", "defend", "ngrams", "post", "bounded")
     trained = {
         (path, name): gullible.train(corpus(path), detector=name)
-        for path in (PHEME, THREADS)
+        for path in (PHEME, THREADS, WEIBO)
         for name in names
     }
     rows = [
-        [name, *(trained[path, name].scores.accuracy for path in (PHEME, THREADS))]
+        [name, *(trained[path, name].scores.accuracy for path in (PHEME, THREADS, WEIBO))]
         for name in names
     ]
     columns = []
-    for path in (PHEME, THREADS):
+    for path in (PHEME, THREADS, WEIBO):
         test = split_corpus(corpus(path), 0).test
         bounded, post = (
             np.array(trained[path, name].model.verdicts(test)) == [i.label for i in test]
@@ -49,7 +49,7 @@ def detectors():
     labels = ["bounded less post, paired", *(f"bounded, certified at k = {k}" for k in (1, 3, 5))]
     show(
         "Accuracy",
-        ["detector", "PHEME", "GossipCop threads"],
+        ["detector", "PHEME", "GossipCop threads", "Weibo"],
         rows + list(zip(labels, *columns, strict=True)),
     )
 

@@ -24,7 +24,9 @@ def certify():
         for detector in ("cnn", "rnn", "textcnn", "defend"):
             data, folder = corpus(path), OUT / f"certified-{name}-{detector}"
             model = gullible.train(data, detector=detector).model
-            bound = gullible.harden(data, folder, model=model, force=True).certification.bound
+            bound = gullible.harden(
+                data, folder, model=model, defences="certify", force=True
+            ).certification.bound
             before, after = (
                 gullible.audit(data, model=each, k=1, limit=400) for each in (model, folder)
             )

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
+FAKE = ("rumour", "rumor", "fake")
+
 
 def _train_rows(corpus="pheme"):
     with gzip.open(Path(os.environ.get("GULLIBLE_DATA", "data"), f"{corpus}.jsonl.gz")) as file:
@@ -31,17 +33,20 @@ LAYOUTS = {"columns": (_post, _comments), "joined": (_joined,)}
 class Linear:
     """Logistic regression on TF-IDF: of the post beside its comments, or of the two joined."""
 
-    def __init__(self, corpus, layout, **options):
+    def __init__(self, corpus, layout, keep=None, class_weight=None, **options):
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.linear_model import LogisticRegression
 
-        items = [SimpleNamespace(**{"title": ""} | row) for row in _train_rows(corpus)]
+        items = [
+            SimpleNamespace(**{"title": "", "comments": []} | row) for row in _train_rows(corpus)
+        ]
+        items = [item for item in items if keep is None or item.id in keep]
         self.blocks = {
             read: TfidfVectorizer(min_df=2, sublinear_tf=True, **options).fit(map(read, items))
             for read in LAYOUTS[layout]
         }
-        self.model = LogisticRegression(C=10, solver="liblinear").fit(
-            self._features(items), [item.label in ("rumour", "rumor", "fake") for item in items]
+        self.model = LogisticRegression(C=10, solver="liblinear", class_weight=class_weight).fit(
+            self._features(items), [item.label in FAKE for item in items]
         )
 
     def _features(self, items):
@@ -60,49 +65,53 @@ class Linear:
 
 
 @cache
-def linear(corpus, layout):
-    """Chinese is read by characters and pairs of them."""
+def linear(corpus, layout, keep=None, class_weight=None):
+    """Chinese is read by characters and pairs of them. `keep` has the ids to fit on, if not all."""
     chinese = {"analyzer": "char", "ngram_range": (1, 2)} if corpus == "weibo-threads" else {}
-    return Linear(corpus, layout, **chinese)
+    return Linear(corpus, layout, keep, class_weight, **chinese)
 
 
 def tfidf(items):
     return linear("pheme", "columns")(items)
 
 
-def transformer(out):
+def transformer(out, corpus="pheme"):
     """As a `--model`; it is fitted on first use."""
-    if not (out / "transformer").exists():
-        _fine_tune(out / "transformer")
-    return f"hf:{out / 'transformer'}"
+    folder = out / ("transformer" if corpus == "pheme" else f"transformer-{corpus}")
+    if not folder.exists():
+        _fine_tune(folder, corpus)
+    return f"hf:{folder}"
 
 
-def _fine_tune(folder):
+def _fine_tune(folder, corpus):
     """The first two layers of MiniLM as a classifier of (post, comments) pairs of 96 tokens."""
     import torch
     import transformers
 
     from gullible.hardware import mixed_precision
-    from gullible.text.encoder import ENGLISH
+    from gullible.text.encoder import ENGLISH, MULTILINGUAL
 
     transformers.set_seed(0)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(ENGLISH, model_max_length=96)
+    name = MULTILINGUAL if corpus == "weibo-threads" else ENGLISH
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, model_max_length=96)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        ENGLISH, num_hidden_layers=2, id2label={0: "real", 1: "fake"}
+        name, num_hidden_layers=2, id2label={0: "real", 1: "fake"}
     ).train()
-    rows, optimiser = _train_rows(), torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+    model.get_input_embeddings().requires_grad_(name == ENGLISH)  # the other has 96 million
+    rows, optimiser = _train_rows(corpus), torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+    threads = any(r.get("comments") for r in rows)
     for batch in torch.randperm(len(rows)).split(32):
         chosen = [rows[n] for n in batch]
         inputs = tokenizer(
-            [r["text"] for r in chosen],
-            ["\n".join(r["comments"][:12]) for r in chosen],
+            [f"{r['title']}\n{r['text']}" if r.get("title") else r["text"] for r in chosen],
+            ["\n".join(r["comments"][:12]) for r in chosen] if threads else None,
             truncation=True,
             padding=True,
             return_tensors="pt",
         )
         with mixed_precision():
             loss = model(
-                **inputs, labels=torch.tensor([int(r["label"] == "rumour") for r in chosen])
+                **inputs, labels=torch.tensor([int(r["label"] in FAKE) for r in chosen])
             ).loss
         loss.backward()
         optimiser.step()

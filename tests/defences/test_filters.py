@@ -11,7 +11,7 @@ from gullible import GullibleError
 from gullible.attacks.context import AttackContext
 from gullible.attacks.malcom.attack import Malcom
 from gullible.attacks.malcom.recipe import Recipe
-from gullible.attacks.plans import Attempt
+from gullible.attacks.plans import Attempt, Threat
 from gullible.corpus.item import other
 from gullible.defences.adversarial import attacked_both_ways
 from gullible.defences.generated import Generated
@@ -68,7 +68,7 @@ def test_a_planted_comment_says_nothing_of_the_label(split):
         )
         for item in split.train
     ]
-    planted = attacked_both_ways(split.train, attempts, np.random.default_rng(0))
+    planted = attacked_both_ways(split.train, attempts, np.random.default_rng(0), Threat())
     pairs = Counter((item.label, item.comments[-1]) for item in planted)
     assert pairs["fake", "to real"] == pairs["fake", "to fake"] > 0
     assert pairs["real", "to real"] == pairs["real", "to fake"] > 0

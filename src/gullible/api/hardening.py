@@ -11,7 +11,6 @@ from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.api.stored import model_state, open_model_folder
 from gullible.attacks.context import AttackContext
-from gullible.attacks.plans import Threat
 from gullible.corpus.folds import Split
 from gullible.corpus.item import Corpus, items_fingerprint
 from gullible.corpus.options import ReadOptions
@@ -116,16 +115,16 @@ def harden(
         write_state(Path(out), model_state(hardened, key, probes))
         if sheet:
             context = AttackContext(training, victim, DEFAULT_BUDGET, meter=meter)
-            context.threat, context.rationed = Threat([settings.k]), cap is not None
-            exported = _export_attacks(context, corpus, sheet, force)
+            context.rationed = cap is not None
+            exported = _export_attacks(context, settings.k, corpus, sheet, force)
             result = replace(result, exported=exported, calls=meter.calls)
     return Report(result, getattr(result.certification, "trades", ()))
 
 
-def _export_attacks(context: AttackContext, corpus: Corpus, path: Path, force: bool) -> int:
+def _export_attacks(context: AttackContext, k: int, corpus: Corpus, path: Path, force: bool) -> int:
     copies = [
         replace(item, id=f"{item.id}-planted-{number}", split="train")
-        for number, item in enumerate(attacked_copies(context, ["compose", "search"]))
+        for number, item in enumerate(attacked_copies(context, ["compose", "search"], k))
     ]
     write_items(Corpus(copies, words=corpus.words), path, force)
     return len(copies)

@@ -171,6 +171,14 @@ PARAMETERS = {
     "min_certified_accuracy": Parameter(
         float, "Exit 1 if certified accuracy's lower end is below this, at any k.", "A"
     ),
+    "baseline": Parameter(
+        str,
+        "An earlier audit's folder. Replay its flips, and exit 1 if this model is measurably worse.",
+        "RUN",
+    ),
+    "slice_by": Parameter(
+        str, "Give the flip rate for each value of this column. Default: the event.", "COLUMN"
+    ),
     "allow_ignores_comments": _flag(
         "Let a model that ignores comments pass the gate.", "--allow-ignores-comments"
     ),

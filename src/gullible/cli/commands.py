@@ -35,8 +35,8 @@ COMMANDS = {
         f"data model detector_instead defence {_OPEN} trained_on {_SPLIT} folds encoder {_READ} device",
     ),
     "audit": (
-        "Find the planted comments, or edits to the post, that overturn a model's verdicts. With no --model, train rnn first.",
-        "data out model defence threat attacks k max_length position comment_field budget max_calls dry_run limit comments start max_flip_rate min_accuracy min_certified_accuracy allow_ignores_comments "
+        "Find the planted comments, or edits to the post, that overturn a model's verdicts. With no --model, train one first.",
+        "data out model defence threat attacks k max_length position comment_field budget max_calls dry_run limit comments start max_flip_rate min_accuracy min_certified_accuracy baseline slice_by allow_ignores_comments "
         f"redact {_OPEN} unsure_margin trained_on {_SPLIT} encoder {_READ} {_WORK} force device",
     ),
     "harden": (

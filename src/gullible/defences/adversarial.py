@@ -8,6 +8,7 @@ import numpy as np
 from gullible.attacks import build_attack
 from gullible.attacks.context import AttackContext
 from gullible.attacks.loop import Victim, run_attacks
+from gullible.attacks.metadata import CommentMetadata
 from gullible.attacks.plans import Attempt, Threat
 from gullible.corpus.item import LABELS, Item
 from gullible.detectors.fitting import fit_model
@@ -24,7 +25,7 @@ _BUDGET = 8
 
 
 def attacked_both_ways(
-    items: Sequence[Item], attempts: Sequence[Attempt], rng: np.random.Generator
+    items: Sequence[Item], attempts: Sequence[Attempt], rng: np.random.Generator, threat: Threat
 ) -> list[Item]:
     """Each item with its own attack, and again with one that was made for the other class.
 
@@ -33,15 +34,18 @@ def attacked_both_ways(
     """
     opposed = {t: [a for a in attempts if a.target != t] or attempts for t in LABELS}
     return [
-        attempt.change.applied_to(item)
+        threat.apply(item, attempt.change, attempt.attack)
         for item, own in zip(items, attempts, strict=True)
         for attempt in (own, opposed[own.target][int(rng.integers(len(opposed[own.target])))])
     ]
 
 
-def attacked_copies(context: AttackContext, names: Sequence[str], number: int = 0) -> list[Item]:
+def attacked_copies(
+    context: AttackContext, names: Sequence[str], k: int, number: int = 0
+) -> list[Item]:
     """Two copies of each of some train items, with these attacks' comments and their true labels."""
     training, model = context.training, context.victim
+    context.threat = Threat([k], metadata=CommentMetadata.of(training.items, {}, training.seed))
     rng, hosts = rng_for(training.seed, "adversarial", number), training.parts.train
     count = context.afford(_ITEMS_A_ROUND * _BUDGET, 0.5) // _BUDGET
     items = [hosts[n] for n in rng.permutation(len(hosts))[:count]]
@@ -55,7 +59,9 @@ def attacked_copies(context: AttackContext, names: Sequence[str], number: int = 
     victim, scores = Victim(model, context.meter), before[~np.isnan(before)].tolist()
     attempts = [a for a in run_attacks(attacks, victim, items, scores, context.threat) if a.added]
     by_id = {item.id: item for item in items}
-    return attacked_both_ways([by_id[attempt.id] for attempt in attempts], attempts, rng)
+    return attacked_both_ways(
+        [by_id[attempt.id] for attempt in attempts], attempts, rng, context.threat
+    )
 
 
 def train_adversarially(model: Model, training: Training, k: int) -> Model:
@@ -71,7 +77,7 @@ def train_adversarially(model: Model, training: Training, k: int) -> Model:
     for number in range(_ROUNDS):
         note(f"Adversarial training, round {number + 1} of {_ROUNDS}")
         victim, meter = metered(model)
-        context = AttackContext(training, victim, 4 * _BUDGET, threat=Threat([k]), meter=meter)
-        planted += attacked_copies(context, ["search"], number)
+        context = AttackContext(training, victim, 4 * _BUDGET, meter=meter)
+        planted += attacked_copies(context, ["search"], k, number)
         model = fit_model(name, replace(training, planted=tuple(planted)))
     return model

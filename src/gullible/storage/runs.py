@@ -19,7 +19,7 @@ from gullible.storage.outputs import WORK, require_apart, reserved_folder, taken
 from gullible.storage.store import Store
 
 REPORT = "report.json"
-_RESULTS = (REPORT, "report.html", "examples.jsonl", "review-sheet.csv")
+_RESULTS = (REPORT, "report.html", "examples.jsonl", "review-sheet.csv", "junit.xml", "summary.md")
 _OUR_NAMES = re.compile(r"(model/)?\w[\w.-]*")  # whatever a report lists, nothing outside is ours
 _RECORD, _PIECES = "files.json", "pieces.sqlite"
 _PACKAGES = ("gullible", "torch", "numpy", "scikit-learn", "transformers")

@@ -56,7 +56,11 @@ class _Side:
                 "budgets": settings["budget"] or DEFAULT_BUDGET,
                 "thresholds": (settings["threshold"], settings["unsure_margin"]),
                 # Only some models have gradients, and an adversary uses them where there are any.
-                "attacks": sorted(set(report["attacks"]) - {"gradient"}),
+                "attacks": sorted(
+                    name
+                    for name in report["attacks"]
+                    if not name.startswith(("gradient", "baseline"))
+                ),
                 "threats": [
                     settings.get("threat", "comments"),
                     settings.get("comment_field") or None,
