@@ -12,4 +12,4 @@ def printable(text: str) -> str:
 
 def without_secrets(address: str) -> str:
     """An address, with or without its scheme, less any password and query."""
-    return re.sub(r"(^|//)(?!\w+://)\S*@|\?\S+", lambda match: match[1] or "", address)
+    return re.sub(r"(^|//)(?![\w:]+://)\S*@|\?\S+", lambda match: match[1] or "", address)

@@ -12,7 +12,7 @@ import gullible
 from gullible import GullibleError, Item
 from gullible.defences.certify import Certified
 from gullible.detectors.kernel.bounded import Bounded
-from gullible.detectors.kernel.tally import Ballots, Tally
+from gullible.detectors.kernel.tally import Ballots, VoteTally
 
 WORDS = [f"{word} {n}" for word in ("up", "down", "meh") for n in range(24)]
 
@@ -103,7 +103,7 @@ def test_bounded_keeps_its_certificate(bounded, split, row, added, rng):
 def test_the_tallys_worst_case_is_that_of_every_mix_of_added_and_removed_votes(
     votes, crowd, weight, sign
 ):
-    tally = Tally(crowd, weight, prior=2)
+    tally = VoteTally(crowd, weight, prior=2)
 
     def ballots(threads):
         return Ballots(np.array([*itertools.chain(*threads)]), np.array([*map(len, threads)]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gullible.defences.operating_point import matching_cut, recalls
-from gullible.detectors.kernel.tally import CAUTION, Ballots, Tally, robust_logistic
+from gullible.detectors.kernel.tally import CAUTION, Ballots, VoteTally, robust_logistic
 from gullible.detectors.scoring import logit
 from gullible.stats import auc, paired_difference
 
@@ -36,7 +36,7 @@ class Evidence:
 
     def looks_memorised(self) -> bool:
         """Whether the model beats what these items can teach, as one that was fitted on them does."""
-        tally = Tally.fit(self.post, self.ballots, self.truth, 1)
+        tally = VoteTally.fit(self.post, self.ballots, self.truth, 1)
         ours = tally.slope * self.post + tally.comment_logits(self.ballots)
         rows, truth = self.asked, self.truth[self.asked]
         # By rank, since the two may have very different thresholds.
@@ -47,7 +47,7 @@ class Evidence:
 
 class Weights(NamedTuple):
     model: float
-    tally: Tally
+    tally: VoteTally
 
 
 class CrossFitted(NamedTuple):
@@ -58,10 +58,12 @@ class CrossFitted(NamedTuple):
     model_share: float  # of the logit's variance
 
 
-def _fit(known: Evidence, tally: Tally, rows: np.ndarray, k: int, caution: float | None) -> Weights:
+def _fit(
+    known: Evidence, tally: VoteTally, rows: np.ndarray, k: int, caution: float | None
+) -> Weights:
     """Rescale a tally of ours, and give the model its weight beside it."""
     rows = rows & known.asked
-    tally = Tally() if caution is None else tally
+    tally = VoteTally() if caution is None else tally
     truth, post, ballots = known.truth[rows], known.post[rows], known.ballots.of(rows)
     sign, base = np.where(truth, 1, -1), known.base[rows]
     comments = tally.worst_comment_logits(ballots, sign, k)[:, [0, k]].T
@@ -118,7 +120,7 @@ def fit_weights(
     fold, everything = _stratified_folds(known), np.ones(len(known.truth), bool)
     parts = [fold == number for number in range(_FOLDS) if (fold == number).any()]
     *tallies, whole = (
-        Tally.fit(known.post[rows], known.ballots.of(rows), known.truth[rows], k)
+        VoteTally.fit(known.post[rows], known.ballots.of(rows), known.truth[rows], k)
         for rows in [*(~part for part in parts), everything]
     )
     truth = known.truth[known.asked]

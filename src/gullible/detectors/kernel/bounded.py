@@ -11,7 +11,7 @@ from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.certificate import MOST_K, certified_k
 from gullible.detectors.kernel.explanations import strongest
 from gullible.detectors.kernel.post import Post
-from gullible.detectors.kernel.tally import Ballots, Tally
+from gullible.detectors.kernel.tally import Ballots, VoteTally
 from gullible.detectors.kernel.voter import Voter
 from gullible.detectors.protocol import Training
 from gullible.storage.folders import State
@@ -39,7 +39,7 @@ def held_out_ballots(
 class Bounded:
     kinds: ClassVar[tuple[Kind, ...]] = ("thread",)
 
-    def __init__(self, post: Post, voter: Voter, tally: Tally) -> None:
+    def __init__(self, post: Post, voter: Voter, tally: VoteTally) -> None:
         self.post, self.tally = post, tally
         self.voter = voter if tally.weight else Voter.abstaining()
         self._posts = Memo[Item, float](20_000)
@@ -49,7 +49,7 @@ class Bounded:
         post, items = Post.fit(training), [*training.items, *training.planted]
         voter, ballots = held_out_ballots(items, 1.0 * is_fake(items), training.seed)
         return cls(
-            post, voter, Tally.fit(post.out_of_fold[: len(items)], ballots, is_fake(items), 1)
+            post, voter, VoteTally.fit(post.out_of_fold[: len(items)], ballots, is_fake(items), 1)
         )
 
     def ballots(self, items: Sequence[Item]) -> Ballots:
@@ -97,4 +97,4 @@ class Bounded:
     def from_state(cls, state: State) -> Self:
         tfidfs = [Tfidf.from_state(part) for name, part in state.parts.items() if name != "post"]
         voter = Voter(tfidfs, state.arrays["weights"])
-        return cls(Post.from_state(state.parts["post"]), voter, Tally(**state.config))
+        return cls(Post.from_state(state.parts["post"]), voter, VoteTally(**state.config))

@@ -51,7 +51,7 @@ class Ballots:
 
 
 @dataclass(frozen=True)
-class Tally:
+class VoteTally:
     crowd: Sequence[float] = (0.0,) * len(_KNOTS)  # at each knot; straight in log(1 + n) between
     weight: float = 0.0
     prior: int = _PRIORS[0]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +10,15 @@ import numpy as np
 
 from gullible.attacks import build_attack
 from gullible.attacks.context import AttackContext, Start
+from gullible.attacks.loop import Victim, run_attacks
 from gullible.attacks.malcom.attack import Malcom
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.malcom.training import Trainer
-from gullible.attacks.plans import Writer
+from gullible.attacks.plans import Threat, Writer
 from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import POSITIONS, Item, Label, is_fake
 from gullible.detectors.fitting import fit_model
+from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
 from gullible.papers.malcom.preset import Setup
@@ -42,6 +44,14 @@ PRESET = {
     "epochs": 50,
 }
 _SURROGATE_SEED = 1000  # the surrogate is another rnn than the black-box one
+
+
+@dataclass(frozen=True)
+class _Prewritten(Writer):
+    comments: dict[str, Sequence[str]]  # by item id
+
+    def write(self, items: Sequence[Item], targets: Sequence[Label], count: int) -> list[list[str]]:
+        return [list(self.comments[item.id]) for item in items]
 
 
 class Trial:
@@ -106,21 +116,21 @@ class Trial:
         target: Label = "real",
         items: Sequence[Item] = (),
     ) -> Estimate:
-        """Ours: right verdicts on the other class, overturned by adding to the thread, in either place."""
-        items = items or self.test
-        eligible = model.rule.correct(model.detector(items), items) & (
-            is_fake(items) == (target == "real")
+        """The audit's flip rate on the other class, with these comments added in either place."""
+        items, k = items or self.test, len(written[0])
+        before = model.detector(items)
+        eligible = model.rule.correct(before, items) & (is_fake(items) == (target == "real"))
+        chosen = [items[row] for row in np.flatnonzero(eligible)]
+        attack = _Prewritten({item.id: own for item, own in zip(items, written, strict=True)})
+        attempts = run_attacks(
+            {"written": (attack, len(POSITIONS))},
+            Victim(*metered(model)),
+            chosen,
+            before[eligible].tolist(),
+            Threat([k]),
         )
-        scores = [
-            model.detector(
-                [i.with_added(added, place) for i, added in zip(items, written, strict=True)]
-            )
-            for place in POSITIONS
-        ]
-        return proportion(
-            ((np.array(scores) >= 0.5) == (target == "fake")).any(axis=0)[eligible],
-            self.clusters[eligible],
-        )
+        flipped = {attempt.id for attempt in attempts if attempt.flipped}
+        return proportion(np.array([i.id in flipped for i in chosen]), self.clusters[eligible])
 
     def _mean(self, values: np.ndarray) -> Estimate:
         return bootstrap(
