@@ -120,7 +120,7 @@ class Trial:
         items, k = items or self.test, len(written[0])
         before = model.detector(items)
         eligible = model.rule.correct(before, items) & (is_fake(items) == (target == "real"))
-        chosen = [items[row] for row in np.flatnonzero(eligible)]
+        chosen = [item for item, kept in zip(items, eligible, strict=True) if kept]
         attack = _Prewritten({item.id: own for item, own in zip(items, written, strict=True)})
         attempts = run_attacks(
             {"written": (attack, len(POSITIONS))},
