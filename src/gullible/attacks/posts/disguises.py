@@ -16,6 +16,7 @@ _HIDDEN = "\u200b\u200c\u200d\u2060\u2062\u2063\ufeff\xad\u034f\u180e\ufe00\U000
 _SPACES = "\xa0\u2002\u2004\u2005\u2008\u2009\u202f\u205f\u2800"
 _FAMILIAR = ("LATIN", "CYRILLIC", "GREEK")
 _UNLIKE = "\u03c3\u04cf"  # the table has sigma for o and palochka for i; a reader does not
+_IN_COMMON_FONTS = regex.compile(r"[A-\u058f\u1d00-\u1d2b\u2e80-\u30ff\u4e00-\u9fff]")
 _FILLER = 2000  # hidden characters: enough to fill what many models read of a text
 # Not beside a mark or a joining letter, where a hidden character would show.
 _JOINT = regex.compile(r"(?<=[\w--[\u0600-\u0dff]])(?=[\w--\p{M}])", regex.V1)
@@ -27,7 +28,7 @@ _TYPOGRAPHY = str.maketrans(
 
 @cache
 def _twins(character: str, rare: bool) -> list[str]:
-    """Letters of the same case and direction: of the familiar alphabets, or of any other."""
+    """Letters of the same case and direction: everyday ones, or rare ones."""
     if not character.isalpha() or character in _UNLIKE:
         return []
     alike = [
@@ -35,6 +36,7 @@ def _twins(character: str, rare: bool) -> list[str]:
         for twin in look_alikes(character)
         if unicodedata.bidirectional(twin) in ("L", "ON")
         and twin not in _UNLIKE
+        and _IN_COMMON_FONTS.match(twin)
         and not is_everyday_han(twin)
         and twin.isupper() == character.isupper()
         and not (twin.isascii() and character.isascii())

@@ -13,6 +13,7 @@ from gullible.attacks.posts.search import Search
 from gullible.attacks.posts.warm_up import gains_on, hosts_as_posts, learn, shared_calls
 from gullible.attacks.posts.wording import Word, words_of
 from gullible.corpus.item import Item
+from gullible.scripts import LINKS
 from gullible.seeds import rng_for
 
 _STYLES = (*OF_WORDS, *OF_TEXTS)
@@ -55,9 +56,12 @@ class Disguiser:
         self.response = learn(context, self._guess, _ROUNDS, 4)
 
     def _guess(self, post: Post) -> Guesses:
+        """Links are left to work."""
+        links = {n for link in LINKS.finditer(post.item.content) for n in range(*link.span())}
         found = (
             edit
             for word in post.words
+            if word.start not in links
             for style in self.in_use
             if (edit := _disguised(word, style)).new != word.text
         )

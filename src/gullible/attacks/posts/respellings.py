@@ -1,20 +1,22 @@
-"""What one word may become: a typo, a typo that is another word, or a near-synonym."""
+"""What one word may become: a typo, a typo that is another word, another form of it, or a near-synonym."""
 
 from collections import Counter, defaultdict
 from importlib.resources import files
+from os.path import commonprefix
 from random import Random
 
 from gullible.attacks.posts.surrogate import WordModel
 from gullible.attacks.posts.wording import Wording, is_negation_or_number
 from gullible.text.tokens import is_unspaced
 
-_SHORTEST_NEIGHBOUR = 4  # letters: a shorter word is lost if a typo makes it another
+_STEM, _ENDING = 4, 3  # letters: the fewest that two forms of a word share, and the most after them
 _NEIGHBOURS = 3  # for each label
 _STROKES = 6  # Unicode lists Chinese characters by radical and strokes, so near ones look alike
 
 
 def _deletions(word: str) -> list[str]:
-    return [word[:place] + word[place + 1 :] for place in range(1, len(word))]
+    """A short word is lost with its first letter."""
+    return [word[:place] + word[place + 1 :] for place in range(len(word) < _STEM, len(word))]
 
 
 def _is_one_slip(word: str, other: str) -> bool:
@@ -23,6 +25,13 @@ def _is_one_slip(word: str, other: str) -> bool:
     if len(word) != len(other) or len(wrong) == 1:
         return True
     return len(wrong) == 2 and word[wrong[0] : wrong[1] + 1] == other[wrong[0] : wrong[1] + 1][::-1]
+
+
+def _is_form_of(word: str, other: str) -> bool:
+    """They differ in their endings alone, as `claim`, `claims` and `claimed` do."""
+    stem = len(commonprefix([word, other]))
+    shorter, longer = sorted([len(word), len(other)])
+    return stem >= max(_STEM, shorter - 1, longer - _ENDING)
 
 
 def _cased_like(word: str, new: str) -> str:
@@ -38,8 +47,10 @@ class Respellings:
         for line in files(__package__).joinpath("synonyms.txt").read_text("utf-8").splitlines():
             for word in (group := line.split()):
                 self.synonyms[word] += [other for other in group if other != word]
-        common = [word for word in model.numbers if wording.is_common(word)]
+        common = [word for word in model.numbers if len(word) > 1 and wording.is_common(word)]
+        self._forms = defaultdict[str, list[str]](list)
         for word in common:
+            self._forms[word[:_STEM]].append(word)
             for key in (word, *_deletions(word)):
                 self._near[key].append(word)
         follows = Counter(word[n : n + 2] for word in common for n in range(len(word) - 1))
@@ -71,11 +82,9 @@ class Respellings:
     def _words(self, word: str) -> list[str]:
         if len(word) < 2 or not any(map(str.isalpha, word)):
             return []
-        near = []
-        if len(word) >= _SHORTEST_NEIGHBOUR:
-            keys = (word, *_deletions(word))
-            near = sorted({other for key in keys for other in self._near.get(key, ())} - {word})
-            near = [other for other in near if _is_one_slip(word, other)]
+        slips = {other for key in (word, *_deletions(word)) for other in self._near.get(key, ())}
+        forms = (other for other in self._forms.get(word[:_STEM], ()) if _is_form_of(word, other))
+        near = sorted({*forms, *(other for other in slips if _is_one_slip(word, other))} - {word})
         near = self._strongest(near) if len(near) > 2 * _NEIGHBOURS else near
         return [*self._typos(word), *near, *self.synonyms.get(word, ())]
 

@@ -13,8 +13,9 @@ from gullible.attacks.plans import UNCHANGED, Change, Plan, Probe
 from gullible.attacks.posts.edits import Offer, rewritten
 from gullible.corpus.item import Item
 
-_OPTIMISM = 1.0  # standard deviations, in choosing a set
-_PATIENCE = 2.0  # standard deviations, in giving up
+_OPTIMISM = 0.7  # standard deviations, in choosing a set
+_PATIENCE = 4.0  # standard deviations, in giving up: effects have heavy tails
+_USUAL_BUDGET = 32  # with a larger one, patience grows
 _SCALE_SPREAD = 0.4  # how far items differ in how easily they move
 _SITE_SHARE = 0.5  # of an edit's variance: from the word that goes, and not the one that comes
 _NOISE_SHARE = 0.1  # of a set's variance: effects do not quite add up
@@ -56,7 +57,7 @@ class Search:
     ) -> None:
         self.item, self.offer, self.k, self.graded, self.rng = item, offer, k, graded, rng
         self.belief, self.tried = Belief(offer), set[frozenset[int]]()
-        self.clean = self.best = 0.0
+        self.clean = self.best = self.patience = 0.0
 
     def change(self, chosen: Sequence[int] | np.ndarray) -> Change:
         return rewritten(self.item, [self.offer.edits[row] for row in chosen])
@@ -65,6 +66,7 @@ class Search:
         if not len(self.offer.edits):
             return
         self.clean = self.best = yield UNCHANGED
+        self.patience = _PATIENCE * max(1, budget / _USUAL_BUDGET)
         if halving:
             yield from self._climb(budget // 2 if self.graded else _BLIND_TRIES)
             yield from self._halve()
@@ -101,7 +103,7 @@ class Search:
         mean, spread = self.belief.mean, np.sqrt(self.belief.variance)
         chosen = self.offer.best(mean + _OPTIMISM * spread, self.k)
         doubt = np.sqrt(max(self.belief.covariance(chosen)[chosen].sum(), 0))
-        return bool(self.clean + mean[chosen].sum() + _PATIENCE * doubt < 0)
+        return bool(self.clean + mean[chosen].sum() + self.patience * doubt < 0)
 
     def _halve(self) -> Plan:
         """Edit every word at once. If that does more than believed, find the words that did it."""

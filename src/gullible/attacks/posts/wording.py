@@ -28,7 +28,8 @@ _FIXED = regex.compile(
 )
 _NEGATIONS = """no not never none nor neither nobody nothing nowhere cannot without non hardly barely
 scarcely dont doesnt didnt isnt arent wasnt werent wont cant couldnt wouldnt shouldnt hasnt havent
-hadnt aint deny denies denied false untrue
+hadnt aint don doesn didn isn aren wasn weren couldn wouldn shouldn hasn haven hadn ain
+ deny denies denied false untrue
 ni nunca jamás nadie nada ningún ninguna ninguno sin tampoco não nem nenhum nenhuma ninguém sem
 ne pas jamais rien aucun aucune sans nicht kein keine keinen keinem keiner nie niemals nichts nein
 niemand ohne mai nessuno nessuna niente senza niet geen nooit değil yok hiç tidak bukan belum không
