@@ -1,4 +1,4 @@
-"""What the tokeniser and the duplicate check both need to know about writing."""
+"""Patterns for letters, links and unspaced scripts, shared by the tokeniser and the duplicate check."""
 
 import regex
 

@@ -190,3 +190,13 @@ def test_accounts_and_articles_get_the_defences_that_suit_them(accounts, corpus,
     assert gullible.load(tmp_path / "a").certified_k(accounts.items).max() > 0
     articles = [item.with_comments(()) for item in corpus.items]
     assert gullible.harden(articles, tmp_path / "b", model=toys.post_only).defences == ["normalise"]
+
+
+def test_a_passing_failure_of_the_model_is_not_remembered(folder, split):
+    down = []
+    model = gullible.load(folder, model=lambda items: 1 / 0 if down else toys.reads_all(items))
+    down.append(True)
+    with pytest.raises(GullibleError, match="ZeroDivisionError"):
+        model(split.test[:1])
+    down.clear()
+    assert model(split.test[:1]) == gullible.load(folder, model=toys.reads_all)(split.test[:1])

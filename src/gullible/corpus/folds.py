@@ -31,7 +31,9 @@ def folds(items: Sequence[Item], count: int, seed: int) -> np.ndarray:
     clusters = sorted(
         members.values(), key=lambda m: min(stable_hash(seed, items[i].id) for i in m)
     )
-    clusters.sort(key=lambda m: len(m) * count * 10 < len(items))  # giants first, to be evened out
+    clusters.sort(
+        key=lambda m: len(m) * count * 10 < len(items)
+    )  # large clusters first, so that small ones can balance the folds
     sizes: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(count))
     assigned = np.zeros(len(items), int)
     for cluster_members in clusters:

@@ -49,13 +49,18 @@ class Answers:
     def __init__(self) -> None:
         self._known = Memo[tuple[Item, str], float | str]()
 
-    def __call__(self, inner: Detector, questions: Sequence[Item]) -> Scored:
+    def __call__(
+        self, inner: Detector, posts: Sequence[Item], others: Sequence[Item] = ()
+    ) -> Scored:
+        """Scores for both in turn. A failure on one of `posts` is not remembered, so it can pass."""
+
         def ask(new: list[tuple[Item, str]]) -> list[float | str]:
             scores, errors = score_each(inner, [item for item, _ in new], trusted=True)
             return [errors.get(row, score) for row, score in enumerate(scores.tolist())]
 
         # An item's hash leaves out its metadata, which a model can read.
-        keys = [(item, repr((item.extra, item.described))) for item in questions]
+        keys = [(item, repr((item.extra, item.described))) for item in (*posts, *others)]
         answers = self._known.values(keys, ask)
         errors = {row: answer for row, answer in enumerate(answers) if isinstance(answer, str)}
+        self._known.forget(keys[row] for row in errors if row < len(posts))
         return np.array([np.nan if row in errors else a for row, a in enumerate(answers)]), errors

@@ -60,9 +60,9 @@ class Certified:
         for row, item in enumerate(items):
             for reply in item.replies:
                 groups[row, self.bucket(reply.text)].append(reply)
-        questions = [post_alone(item, self.placeholder) for item in items]
-        questions += [with_only(items[row], group) for (row, _), group in groups.items()]
-        scores, errors = self._answers(self.inner, questions)
+        posts = [post_alone(item, self.placeholder) for item in items]
+        threads = [with_only(items[row], group) for (row, _), group in groups.items()]
+        scores, errors = self._answers(self.inner, posts, threads)
         if errors and min(errors) < len(items):
             raise ItemError(errors[min(errors)])
         # A bucket on which the model raises abstains, or one comment could take the verdict away.

@@ -16,6 +16,8 @@ PLACEHOLDER = "no comments yet"  # for a model that raises on an empty list
 
 
 class Judge(Protocol):
+    """A comment filter."""
+
     def keeps(self, articles: Sequence[str], comments: Sequence[str]) -> np.ndarray:
         """For each pair, whether the comment stays. No pair's fate depends on another's."""
 

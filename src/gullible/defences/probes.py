@@ -18,6 +18,7 @@ from gullible.corpus.item import Item, Reply
 from gullible.detectors.protocol import Detector
 from gullible.detectors.scoring import REPEAT_TOLERANCE, TOLERANCE, require_repeatable, score_each
 from gullible.errors import ModelError
+from gullible.progress import note
 from gullible.seeds import rng_for
 from gullible.text.tokens import is_word, tokenise
 from gullible.text.vocabulary import Vocabulary
@@ -90,6 +91,8 @@ def record_probes(
 
     probes = [probe(item, 1 + n % 6) for n, item in enumerate(sample(items, PROBES, seed))]
     scores = score_each(detector, list(map(_as_item, probes)), trusted=True)[0].tolist()
+    if np.isnan(scores).all():
+        note("The model failed on every probe, so this defence cannot tell it from another model.")
     return [own | {"score": p} for own, p in zip(probes, scores, strict=True) if not np.isnan(p)]
 
 

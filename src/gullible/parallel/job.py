@@ -1,4 +1,4 @@
-"""A function with what all its tasks share, and its trip to a worker."""
+"""A function with the data that all its tasks share, pickled once for the workers."""
 
 import pickle
 import uuid

@@ -8,7 +8,7 @@ Value = TypeVar("Value")
 
 
 class Memo(Generic[Key, Value]):
-    """An attack presents the same thread again and again, each time with one comment more."""
+    """A memo table with a size limit. An attack presents one thread many times, with small changes."""
 
     def __init__(self, most: int = 200_000) -> None:
         self._most = most
@@ -23,3 +23,7 @@ class Memo(Generic[Key, Value]):
         if len(known) > self._most:
             self._known = {key: known[key] for key in keys[: self._most // 2]}
         return [known[key] for key in keys]
+
+    def forget(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            self._known.pop(key, None)

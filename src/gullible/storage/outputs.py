@@ -1,4 +1,4 @@
-"""What every output passes through: it replaces no input, and has one writer at a time."""
+"""Locks and checks on output paths: none replaces an input, and each has one writer at a time."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress

@@ -19,7 +19,7 @@ _THREAD = 10_000  # characters
 
 @dataclass(frozen=True)
 class Layout:
-    """The room that a comment has, and how its terms are joined."""
+    """A comment's length limit, the model's window, and how terms are joined."""
 
     length: int  # characters
     reach: int | None = None  # the words that the model reads, if not all

@@ -1,4 +1,4 @@
-"""What the labels alone say of each word and short phrase. It costs no call of the model."""
+"""Term weights from linear models of the labels: the prior of `compose`. It costs no model call."""
 
 import itertools
 import re

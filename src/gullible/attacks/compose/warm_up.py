@@ -28,7 +28,7 @@ _PILOT, _PILOT_WITHOUT_GRADES = 8, 32
 _PILOT_LENGTH = 60
 _MOST_FORMS = 52
 _SYMBOLS = 44
-_SOLOISTS = 12  # the best terms, each tried alone and repeated
+_SINGLE_TERMS = 12  # the best terms, each tried alone and repeated
 _REAL = 5
 _FINALISTS = 6
 _NEIGHBOURS = 6
@@ -38,7 +38,7 @@ _THRIFTY = 1500  # calls for one label, below which there is no sweep and one po
 
 
 @dataclass(frozen=True)
-class Arsenal:
+class Candidates:
     """The comments for one label and position, in the order to try them."""
 
     comments: Sequence[Words]
@@ -167,7 +167,7 @@ class WarmUp:
             self._symbols(panel),
             [layout.fit(words) for words in [itertools.chain(*real), *real[:_REAL]]],
             [strongest.drafts(decay)[0] for decay in DECAYS],
-            [layout.fill([term]) for term in strongest.terms[1 : _SOLOISTS * panel.graded]],
+            [layout.fill([term]) for term in strongest.terms[1 : _SINGLE_TERMS * panel.graded]],
         ]
         forms = [words for turn in itertools.zip_longest(*kinds) for words in turn if words]
         return [
@@ -189,9 +189,9 @@ class WarmUp:
             forms = forms[:_FINALISTS] if panel.graded and gains.any() else forms
         return forms
 
-    def _arsenal(
+    def _candidates(
         self, forms: Sequence[Words], panel: Hosts, position: Position, moves: bool
-    ) -> Arsenal:
+    ) -> Candidates:
         forms, ranking = self._ranked(forms, panel, position), self.ranking
         if panel.graded and moves and forms:
             cost = _NEIGHBOURS + len(panel)
@@ -205,16 +205,18 @@ class WarmUp:
             forms = [best, *forms[:3]]
         alone = [words for text in self.triggers.texts if (words := self.layout.fit(text.split()))]
         comments = dict.fromkeys([*forms[:1], *alone[:3], *forms[1:], *alone[3:]])
-        return Arsenal(list(comments), 1 + len(alone[:3]), ranking)
+        return Candidates(list(comments), 1 + len(alone[:3]), ranking)
 
-    def run(self) -> dict[Position, Arsenal]:
+    def run(self) -> dict[Position, Candidates]:
         context, thrifty = self.context, self.context.calls_left < _THRIFTY
         context.cut_short |= thrifty
         moves = self._pilot()
         panel = self.hosts.first(_PANEL if self.hosts.graded else _PANEL_WITHOUT_GRADES)
         panel = panel.first(1) if thrifty and panel.graded else panel
         if not len(panel):
-            return dict.fromkeys(self.positions, Arsenal(self.ranking.drafts(1.0), 1, self.ranking))
+            return dict.fromkeys(
+                self.positions, Candidates(self.ranking.drafts(1.0), 1, self.ranking)
+            )
         self._measure_layout(panel)
         if not (thrifty and moves):
             self.triggers = sweep.sweep(panel, context.vocabulary, self.endings, 0.6)
@@ -226,9 +228,11 @@ class WarmUp:
         if not panel.graded:  # a rounded score may have hidden what more words would add
             self.layout = replace(self.layout, reach=None)
         forms = self._forms(panel)
-        found = dict.fromkeys(self.positions, self._arsenal(forms, panel, self.positions[0], moves))
+        found = dict.fromkeys(
+            self.positions, self._candidates(forms, panel, self.positions[0], moves)
+        )
         for position in self.positions[1:] if self.order_matters and not thrifty else ():
-            found[position] = self._arsenal(
+            found[position] = self._candidates(
                 [*found[position].comments, *forms], panel, position, moves
             )
         return found

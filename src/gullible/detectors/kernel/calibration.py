@@ -1,4 +1,4 @@
-"""From held-out scores to logits."""
+"""Platt scaling: from held-out scores to logits."""
 
 import numpy as np
 from scipy import optimize

@@ -1,4 +1,4 @@
-"""One view of the training items: its kernel between them, and its form once they have weights."""
+"""The design matrix of one view of the training items: its kernel, and its weights after fitting."""
 
 from collections.abc import Sequence
 

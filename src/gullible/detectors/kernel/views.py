@@ -1,4 +1,4 @@
-"""Ways of looking at an item. Each gives a kernel between items, and a ridge model sums them."""
+"""Feature sets of an item (multi-view learning). Each gives a kernel, and a ridge model sums them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

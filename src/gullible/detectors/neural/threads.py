@@ -1,4 +1,4 @@
-"""The frame of the MALCOM paper's five detectors (section V-A3).
+"""The base class of the MALCOM paper's five detectors (section V-A3).
 
 Each reads the article as a vector from the sentence encoder, and the first `window` comments
 as word embeddings. They differ in how a comment is encoded and how comments are combined.
