@@ -92,10 +92,25 @@ PARAMETERS = {
         float, "Seconds for one whole request, to a service or chat:. Default: 30.", "S"
     ),
     "detector": Parameter(
-        str, f"One of {', '.join(DETECTORS)}. Default: the best for the kind of data.", "NAME"
+        str,
+        f"One of {', '.join(DETECTORS)}; or hf:NAME, to fine-tune that transformer. Default: the best for the kind of data.",
+        "NAME",
     ),
     "detector_instead": Parameter(
-        str, f"In place of --model, train one of {', '.join(DETECTORS)}.", "NAME", "--detector"
+        str,
+        f"In place of --model, train and compare some of {', '.join(DETECTORS)}, hf:NAME and hf-post:NAME.",
+        "A,B",
+        "--detector",
+    ),
+    "fine_tune": Parameter(
+        list[str],
+        "A setting of an hf: detector: epochs, rate, batch, max_tokens or frozen, as epochs=5. Repeatable.",
+        "NAME=VALUE",
+    ),
+    "under_attack": Parameter(
+        int,
+        "Also audit each detector, and give its accuracy with K comments planted, or K words of an article edited.",
+        "K",
     ),
     "encoder": Parameter(
         str,
@@ -226,7 +241,7 @@ PARAMETERS = {
         str, "Shares of the labels to flip. Default: 0,0.1,0.25,0.4,0.5,1.", "0,0.25"
     ),
     "seeds": Parameter(
-        int, "How many seeds to repeat with. Default: 3 for noise, 1 for reproduce.", "N"
+        int, "How many seeds to repeat with. Default: 3 for noise, otherwise 1.", "N"
     ),
     "apply": Parameter(
         str, "A returned sheet. --out is then a corrected copy of the data.", "SHEET"
@@ -255,7 +270,7 @@ LISTS = {
     "ids": str,
 }
 # Options that are repeated as NAME=VALUE, and that Python takes as a dict.
-PAIRS = ("column", "comment_field")
+PAIRS = ("column", "comment_field", "fine_tune")
 # Options that Python takes as the fields of one object: keyword -> (class, option -> field).
 GROUPS = {
     "read": (

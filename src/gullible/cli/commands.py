@@ -24,15 +24,15 @@ COMMANDS = {
     ),
     "train": (
         "Fit a built-in detector, and print its held-out score.",
-        f"data out! detector all {_SPLIT} encoder word_vectors {_READ} force device",
+        f"data out! detector fine_tune all {_SPLIT} encoder word_vectors {_READ} force device",
     ),
     "predict": (
         "Score every item: id, p_fake, verdict, and certified_k if there is a certificate.",
         f"data model! out_file! defence {_OPEN} unsure_margin explain format {_READ} {_WORK} force device",
     ),
     "evaluate": (
-        "Measure accuracy, macro-F1, AUC and calibration, with intervals.",
-        f"data model detector_instead defence {_OPEN} trained_on {_SPLIT} folds encoder {_READ} device",
+        "Measure a model, or compare detectors in a results table, with intervals and paired tests.",
+        f"data out model detector_instead fine_tune seeds under_attack limit defence {_OPEN} trained_on {_SPLIT} folds encoder {_READ} {_WORK} force device",
     ),
     "audit": (
         "Find the planted comments, or edits to the post, that overturn a model's verdicts. With no --model, train one first.",
@@ -53,11 +53,11 @@ COMMANDS = {
     ),
     "noise": (
         "Measure how much label noise a detector can bear.",
-        f"data out! detector kinds levels seeds {_SPLIT} encoder {_READ} {_WORK} force device",
+        f"data out! detector fine_tune kinds levels seeds {_SPLIT} encoder {_READ} {_WORK} force device",
     ),
     "labels": (
         "Rank labels by how likely they are to be wrong, or apply corrections.",
-        f"data out_file! apply encoder {_READ} force device",
+        f"data out_file! apply detector fine_tune encoder {_READ} force device",
     ),
     "reproduce": (
         "Run a paper's experiments, beside its published figures.",
