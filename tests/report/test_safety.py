@@ -64,7 +64,7 @@ def test_the_report_is_whole_and_users_text_is_text(nasty, tmp_path, in_browser)
     report = tmp_path / "run/report.html"
     page = Elements(as_rendered(report, tmp_path) if in_browser else report.read_text())
     assert not {"script", "img"} & set(page.tags) and not page.links
-    assert page.tags.count("svg") == 2 and "mark" in page.tags
+    assert page.tags.count("svg") == 3 and "mark" in page.tags
     assert '<script>document.title="run"</script>' in page.text and "{{ 7*7 }}" in page.text
     assert "One planted comment overturns" in page.text
 

@@ -54,7 +54,7 @@ def test_articles_are_edited_and_each_row_replays(articles, tmp_path):
     assert 0 < found.worst_case[1].rate < 1  # the probe would have flipped every one
     page = (tmp_path / "report.html").read_text()
     assert "<ins>[U+200B]" in page and "U+200B zero width space" in page
-    assert "planted" not in page and found.post_command is None
+    assert "planted" not in page and "post" not in found.next_commands
 
 
 def test_redaction_hides_the_edited_post(articles, tmp_path):

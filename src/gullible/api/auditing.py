@@ -16,7 +16,7 @@ from gullible.api.stored import model_state
 from gullible.attacks import choose_attacks, require_known
 from gullible.attacks.comments.replay import read_replays
 from gullible.attacks.context import AttackContext, Start
-from gullible.attacks.plans import Controls, Threat
+from gullible.attacks.plans import Attack, Controls, Threat
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Item, items_fingerprint
 from gullible.corpus.options import ReadOptions
@@ -33,14 +33,19 @@ from gullible.errors import GullibleError
 from gullible.parallel import Workers
 from gullible.parallel.scorer import Scorer
 from gullible.progress import note
+from gullible.report import describe
+from gullible.report.audit.junit import to_junit
+from gullible.report.markdown import to_markdown
 from gullible.storage.files import to_json
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import state_files
-from gullible.storage.runs import checkpoints_of, open_run
+from gullible.storage.runs import REPORT, checkpoints_of, open_run
 from gullible.studies.audit.baseline import Baseline, take_baseline
+from gullible.studies.audit.causes import slice_values
 from gullible.studies.audit.cost import affordable_items, most_calls
 from gullible.studies.audit.journal import paying_once
 from gullible.studies.audit.redaction import redacted
+from gullible.studies.audit.regression import EXAMPLES, EarlierAudit
 from gullible.studies.audit.result import Audit
 from gullible.studies.audit.run import run_audit
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings, choose_threat, default_ks
@@ -75,6 +80,8 @@ def audit(
     min_accuracy: float | None = None,
     min_certified_accuracy: float | None = None,
     allow_ignores_comments: bool = False,
+    baseline: Place | None = None,
+    slice_by: str | None = None,
     redact: bool = False,
     test: Data | None = None,
     split_by: SplitBy | None = None,
@@ -94,6 +101,8 @@ def audit(
     sources = inputs(
         data, test, trained_on, comments, encoder, read, prompt, models=[model, defence]
     )
+    earlier = EarlierAudit.read(Path(baseline)) if baseline else None
+    sources += [earlier.folder / REPORT] if earlier else []
     with open_run(None if dry_run else as_path(out), force, sources) as run:
         asked = attacks.split(",") if isinstance(attacks, str) else attacks
         require_known(asked)  # before any work
@@ -129,6 +138,10 @@ def audit(
             f"{split}; {len(items):,} of those sampled" if len(items) < len(split.test) else split
         )
         note(f"Split: {method}")
+        slice_values(items, slice_by)
+        if earlier:
+            earlier.require_comparable(settings, items)
+        extra_attacks: dict[str, Attack] = {**replays, **(earlier.replays if earlier else {})}
 
         training = Training(split.train, seed, encoder)
         context = AttackContext(
@@ -140,16 +153,16 @@ def audit(
             other_items=split.test,
         )
         if dry_run:
-            return Report(most_calls(context, items, settings, replays))
+            return Report(most_calls(context, items, settings, extra_attacks))
         paid = bool(given and given.max_calls)
         if paid:
-            cost = most_calls(context, items, settings, replays)
+            cost = most_calls(context, items, settings, extra_attacks)
             note(
                 f"Estimate: at most {cost.calls:,} calls of {cost.model}, for {cost.items:,} test items. --max-calls sets the cap."
             )
         terms = [
             "audit",
-            to_json([settings, replays, chosen_encoder(encoder)]),
+            to_json([settings, extra_attacks, chosen_encoder(encoder)]),
             training.fingerprint,
             items_fingerprint(items),
         ]
@@ -165,17 +178,20 @@ def audit(
                 require_same_model(meter, victim.probes or (), defence)
             # A paid model's requests are concurrent already, and one process must count them.
             scorer = Scorer(victim, meter, workers if workers and not paid else Workers())
-            baseline = take_baseline(victim, items, scorer, certify=threat == "comments")
-            victim = _known_by_its_scores(victim, baseline) if given else victim
-            noise = baseline.repeatability
+            clean = take_baseline(victim, items, scorer, certify=threat == "comments")
+            victim = _known_by_its_scores(victim, clean) if given else victim
+            noise = clean.repeatability
             own = replace(context, victim=victim, meter=meter, scorer=scorer)
             own.noise = noise.jitter if noise.is_noisy else noise.largest
             own.rationed = (
-                bool(settings.max_calls) and most_calls(context, items, settings, replays).binds
+                bool(settings.max_calls)
+                and most_calls(context, items, settings, extra_attacks).binds
             )
             key = fingerprint([*terms, victim.fingerprint] if given else terms)
             checkpoints = checkpoints_of(run, key, resume=not (redact or paid))
-            return run_audit(own, baseline, about, settings, replays, scorer, checkpoints, commands)
+            return run_audit(
+                own, clean, about, settings, replays, scorer, checkpoints, commands, earlier
+            )
 
         before = tested.usage.copy()
         if paid and run and not redact:
@@ -187,7 +203,11 @@ def audit(
         failed = result.gate is not None and not result.gate.passed
         report = Report(result, result.attempts, 3 if result.errors else int(failed))
         if run:
-            files = {"examples.jsonl": "".join(to_json(a) + "\n" for a in result.attempts).encode()}
+            files = {
+                EXAMPLES: "".join(to_json(a) + "\n" for a in result.attempts).encode(),
+                "junit.xml": to_junit(result),
+                "summary.md": to_markdown(describe(result)).encode(),
+            }
             if not given and not redact:  # a model's vocabulary is the users' words
                 stored = state_files(model_state(tested, run.key))
                 files |= {f"model/{name}": content for name, content in stored.items()}

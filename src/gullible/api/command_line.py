@@ -1,26 +1,20 @@
-"""The command line that repeats an audit."""
+"""The command lines that an audit's report gives."""
 
 import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from gullible.api.parameters import GROUPS, PAIRS, flag_of
 from gullible.corpus.item import Kind
 from gullible.printable import without_secrets
+from gullible.studies.audit.causes import SHORT
 from gullible.studies.audit.settings import Settings
 
 _SOURCES = ("model", "defence", "trained_on", "test", "split_by")
-_KEPT_FOR_THE_POST = (
-    "threshold",
-    "unsure_margin",
-    "limit",
-    "max_calls",
-    "seed",
-    "encoder",
-    "redact",
-)
+_KEPT = ("threshold", "unsure_margin", "limit", "max_calls", "seed", "encoder", "redact")
 
 
 def _spelt(name: str, value: Any) -> str:
@@ -34,8 +28,8 @@ def _spelt(name: str, value: Any) -> str:
     return str(value) if isinstance(value, str | int | float | os.PathLike) else name.upper()
 
 
-def _command(options: Mapping[str, Any]) -> str:
-    words = ["gullible", "audit"]
+def _command(command: str, options: Mapping[str, Any]) -> str:
+    words = ["gullible", command]
     for name, value in options.items():
         if name == "data":
             words.append(_spelt(name, value))
@@ -59,20 +53,25 @@ def _changed(options: Any, flags: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def audit_commands(
-    arguments: Mapping[str, Any], settings: Settings, kind: Kind
-) -> tuple[str, str | None]:
-    """The command that repeats an audit, and if that left the post alone, one that attacks it."""
+def audit_commands(arguments: Mapping[str, Any], settings: Settings, kind: Kind) -> dict[str, str]:
+    """The command that repeats an audit, and those that its report may advise."""
     sources = {"data": arguments["data"], "out": "run"} | {n: arguments[n] for n in _SOURCES}
     if isinstance(model := sources["model"], str) and "://" in model:
         sources["model"] = without_secrets(model)
     for group in ("model_options", "read"):
         sources |= _changed(arguments[group], GROUPS[group][1])
     chosen = _changed(settings, {field.name: field.name for field in fields(settings)})
-    repeat = _command(
-        sources | {"comments": arguments["comments"]} | chosen | {"seed": settings.seed}
-    )
-    if settings.threat == "post" or kind == "account":
-        return repeat, None
-    kept = {name: chosen.get(name) for name in _KEPT_FOR_THE_POST}
-    return repeat, _command(sources | kept | {"out": "run-post", "threat": "post"})
+    files = {name: arguments[name] for name in ("comments", "baseline")}
+    again = sources | {name: chosen.get(name) for name in _KEPT}
+    hardening = sources | {name: chosen.get(name) for name in ("threshold", "seed", "encoder")}
+    if sources["model"] is None:
+        hardening["model"] = Path(arguments["out"] or "run", "model")
+    hardening |= {"out": "defence", "defence": None}
+    commands = {"repeat": _command("audit", sources | files | chosen | {"seed": settings.seed})}
+    if settings.threat == "post":
+        return commands | {"normalise": _command("harden", hardening | {"defences": "normalise"})}
+    commands["harden"] = _command("harden", hardening)
+    commands["short"] = _command("audit", again | {"out": "run-short", "max_length": SHORT})
+    if kind != "account":
+        commands["post"] = _command("audit", again | {"out": "run-post", "threat": "post"})
+    return commands

@@ -95,5 +95,7 @@ def attack_summary(name: str) -> str:
 
     if name.startswith("probes:"):
         return GROUPS[name.removeprefix("probes:")].summary
+    if name == "baseline":
+        return "The flips of the earlier run, tried again."
     described = attack_class(name).__doc__ if name in ATTACKS else None
     return (described or "").strip().partition("\n")[0]

@@ -36,25 +36,26 @@ def climb(
     hosts: Hosts,
     steps: int,
 ) -> Words:
-    """Race the neighbours on the first host, and move to the winner if all the hosts gain on average.
+    """Score the neighbours on the first host, and move to the best if the hosts gain on average.
 
     A step costs a call for each neighbour, and at most one for each other host.
     """
-    judge, others = hosts.first(1), hosts.take(range(1, len(hosts)))
+    first_host, others = hosts.first(1), hosts.take(range(1, len(hosts)))
     best = hosts.gains([change(words)])[0]
     for _ in range(steps if len(hosts) else 0):
         tried = neighbours(words)
-        raced = judge.gains([change(each) for each in tried])[:, 0]
-        winner = int(np.argmax(raced >= raced.max() - hosts.resolution / 2))
-        if raced[winner] > best[0] + hosts.resolution:
-            gains = np.append(raced[winner], others.gains([change(tried[winner])]))
+        first_gains = first_host.gains([change(each) for each in tried])[:, 0]
+        winner = int(np.argmax(first_gains >= first_gains.max() - hosts.resolution / 2))
+        if first_gains[winner] > best[0] + hosts.resolution:
+            gains = np.append(first_gains[winner], others.gains([change(tried[winner])]))
             if gains.mean() > best.mean() + hosts.resolution:
                 best, words = gains, tried[winner]
     return words
 
 
 def out_of_reach(margin: float, clean: float, slack: float) -> bool:
-    """The best comment so far moved the item, yet `slack` times as much again would not flip it."""
+    """Early stopping: the best change so far moved the item, yet `slack` times as much again would
+    not flip it."""
     return 1e-3 < slack * (margin - clean) < -margin
 
 

@@ -58,7 +58,7 @@ class _Search:
         self.rank = (_RIGHT, -math.inf)
         self.margins = {UNCHANGED: self._overshoot(before)}
         self.reached = dict.fromkeys(threat.positions, _RIGHT)
-        self.k, self.queries, self.wasted = min(threat.ks), 0, 0
+        self.k, self.queries, self.unconfirmed_calls = min(threat.ks), 0, 0
         self.attempts: list[Attempt] = []
 
     @property
@@ -76,7 +76,7 @@ class _Search:
         self, planners: Mapping[int, Callable[[list[Item]], list[Plan]]], budget: int
     ) -> Generator[Query, Any, None]:
         for k in sorted(self.threat.ks):
-            self.k, self.queries, self.wasted = k, 0, 0
+            self.k, self.queries, self.unconfirmed_calls = k, 0, 0
             if self.open_positions:
                 yield from self._follow((yield Query(planners[k], self.item)), budget)
             self.attempts.append(replace(self.best, k=k, queries=self.queries))
@@ -90,7 +90,7 @@ class _Search:
 
     def _follow(self, plan: Plan, budget: int) -> Generator[Query, Any, None]:
         answer = None
-        while self.open_positions and self.queries + self.wasted < budget:
+        while self.open_positions and self.queries + self.unconfirmed_calls < budget:
             try:
                 step = plan.send(answer)
             except StopIteration:
@@ -105,7 +105,11 @@ class _Search:
                 self.queries, answer = self.queries + 1, -math.inf if error else margin
                 continue
             answer = yield from self._margin(step)
-            if answer > 0 and self.open_positions and self.queries + self.wasted < budget:
+            if (
+                answer > 0
+                and self.open_positions
+                and self.queries + self.unconfirmed_calls < budget
+            ):
                 yield from self._margin(step)  # now in the other position
 
     def _allowed(self, change: Change) -> Change:
@@ -140,7 +144,7 @@ class _Search:
             )
             found: Confirmation = yield Query(self.victim.confirm, effect)
             if not found.holds:
-                state, self.wasted = reached, self.wasted + found.calls
+                state, self.unconfirmed_calls = reached, self.unconfirmed_calls + found.calls
                 self.best = replace(self.best, error=found.error or self.best.error)
                 score = vote(found.scores) if found.scores else score
                 margin = self._overshoot(score)
@@ -190,14 +194,14 @@ class _Scheduler:
             name = self.last[0].name
             self.flips[name] = 0.85 * self.flips[name] + sum(s.best.flipped for s in self.last)
             self.calls[name] = 0.85 * self.calls[name] + len(self.last)
-        fallen = {search.item.id for search in self.searches if search.best.flipped}
+        flipped = {search.item.id for search in self.searches if search.best.flipped}
 
-        def urgency(search: _Search) -> tuple[bool, float]:
+        def priority(search: _Search) -> tuple[bool, float]:
             rate = (self.flips[search.name] + 0.02) / self.calls[search.name]
-            return search.item.id not in fallen, rate / search.k**2
+            return search.item.id not in flipped, rate / search.k**2
 
-        first = max(waiting, key=urgency)
-        alike = [s for s in waiting if s.name == first.name and urgency(s) == urgency(first)]
+        first = max(waiting, key=priority)
+        alike = [s for s in waiting if s.name == first.name and priority(s) == priority(first)]
         alike.sort(key=lambda search: (search.queries, -search.rank[1]))
         size = max(_ROUND if self.flips[first.name] >= 1 else _ROUND // 4, left // 100)
         chosen = alike[: max(1, int(min(size, left // 3)))]

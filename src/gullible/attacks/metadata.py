@@ -15,7 +15,9 @@ from gullible.corpus.rows.times import parse_times
 from gullible.errors import GullibleError
 from gullible.seeds import stable_hash
 
+REPLAYED = "baseline:"  # before an attack's name, where an earlier run's flips are tried again
 _THREADS, _EACH = 1000, 5  # donors are drawn from so many threads, and replies of each
+_LEAST_ID = 10**6  # a smaller number that equals an id is more likely a count
 _SECOND = timedelta(seconds=1)
 
 
@@ -132,10 +134,12 @@ class CommentMetadata:
         )
         # A field that names the donor's post must name this one.
         moved = {donor.post_id: item.id, theirs: parent}
-        extra = {
-            name: moved.get(value, value) if isinstance(value, str) else value
-            for name, value in donor.reply.extra.items()
-        }
+        extra = dict(donor.reply.extra)
+        for name, value in donor.reply.extra.items():
+            if isinstance(value, str) and (new := moved.get(value)):
+                extra[name] = new
+            elif type(value) is int and value > _LEAST_ID and (new := moved.get(str(value))):
+                extra[name] = int(new) if new.isdecimal() else new
         for name, value in self.fixed.items():
             if name not in ("time", "parent"):
                 extra = _with_field(extra, name, value, name in self.nested)
@@ -145,7 +149,7 @@ class CommentMetadata:
         self, item: Item, added: Sequence[str], position: Position, attack: str = ""
     ) -> list[Reply]:
         """They depend on the item and the attack, and not on the texts, which an attack compares."""
-        start = stable_hash(self.seed, "metadata", item.id, attack)
+        start = stable_hash(self.seed, "metadata", item.id, attack.removeprefix(REPLAYED))
         donors = [self.donors[(start + n) % len(self.donors)] for n in range(len(added))]
         times = self._times(item, donors[0], position, len(added)) if added else []
         return [self._reply(item, *each) for each in zip(donors, added, times, strict=True)]

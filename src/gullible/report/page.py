@@ -101,6 +101,12 @@ def cell_parts(cell: Cell) -> list[str]:
     return ["-" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"]
 
 
+def cell_text(cell: Cell) -> str:
+    """On one line."""
+    main, *more = cell_parts(cell)
+    return main + "".join(f" ({part})" for part in more)
+
+
 def error_alerts(errors: dict[str, str]) -> list[str]:
     if not errors:
         return []

@@ -8,13 +8,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from gullible.printable import printable
-from gullible.report.page import Page, cell_parts
-from gullible.studies.figures import Cell, Table
-
-
-def _cell(cell: Cell) -> Text:
-    main, *more = cell_parts(cell)
-    return Text(printable(main + "".join(f" ({part})" for part in more)))
+from gullible.report.page import Page, cell_text
+from gullible.studies.figures import Table
 
 
 def _table(table: Table) -> RichTable:
@@ -22,7 +17,7 @@ def _table(table: Table) -> RichTable:
     for column in table.columns:
         drawn.add_column(Text(printable(column)), overflow="fold")
     for row in table.rows:
-        drawn.add_row(*map(_cell, row))
+        drawn.add_row(*(Text(printable(cell_text(cell))) for cell in row))
     return drawn
 
 

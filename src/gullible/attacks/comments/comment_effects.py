@@ -1,7 +1,7 @@
 """How far each real comment moves a model, from a few thousand queries on train items.
 
 A linear surrogate extends the measurements to every comment, and each round measures the
-surrogate's favourites.
+surrogate's top-ranked comments.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _MOST_WARM_UP = 8192
 _HOSTS = 256
 _ROUNDS = 8
 _MOST_COMMENTS = 120_000
-_LEAN = -3  # its column among the features
+_LABEL_PRIOR = -3  # its column among the features
 
 
 def _ridge(features: sparse.csr_array, values: np.ndarray, penalty: float) -> np.ndarray:
@@ -31,14 +31,14 @@ def _ridge(features: sparse.csr_array, values: np.ndarray, penalty: float) -> np
 
 
 def _features(comments: Sequence[str], signs: np.ndarray) -> sparse.csr_array:
-    """Each comment's words, with how far they lean to fake threads as one more feature."""
+    """Each comment's TF-IDF; then a ridge prediction of its thread's label, its length and a constant."""
     words = Tfidf.fit(Grams("word", 1), comments)[1].astype(float)
-    lean = words @ _ridge(words, signs - signs.mean(), 10)
+    prior = words @ _ridge(words, signs - signs.mean(), 10)
     # Many models add words up, so a long comment moves them further than its unit vector says.
     size = np.sqrt(np.diff(words.indptr))[:, None] / 4
-    lean = lean[:, None] * size
+    prior = prior[:, None] * size
     return sparse.hstack(
-        [words.multiply(size), lean / (lean.std() + 1e-9), size, np.ones_like(size)], format="csr"
+        [words.multiply(size), prior / (prior.std() + 1e-9), size, np.ones_like(size)], format="csr"
     )
 
 
@@ -49,28 +49,28 @@ def _estimate(
     sign: np.ndarray,
     moved: np.ndarray,
 ) -> dict[Label, np.ndarray]:
-    """The surrogate's guess for each comment, corrected by what was measured of that comment."""
+    """Each comment's effect: the surrogate's prediction, plus its own measured residuals, shrunk."""
     # Threads differ in how easily they move, above all by their length: measure in each one's unit.
     unit = np.sqrt(np.bincount(host, moved**2) / np.bincount(host).clip(1))
-    pushes = moved / (unit[host] + 0.2 * unit[host].mean() + 1e-12)
-    sided = sparse.hstack([features[tried], 3.0 * sign[:, None]], format="csr")
-    weights = _ridge(sided, pushes, 2)
-    guess, surprise = features @ weights[:-1], pushes - sided @ weights
-    strength: dict[Label, np.ndarray] = {}
+    effects = moved / (unit[host] + 0.2 * unit[host].mean() + 1e-12)
+    with_side = sparse.hstack([features[tried], 3.0 * sign[:, None]], format="csr")
+    weights = _ridge(with_side, effects, 2)
+    predicted, residuals = features @ weights[:-1], effects - with_side @ weights
+    effect: dict[Label, np.ndarray] = {}
     for target, direction in SIGN.items():
         own, size = sign == direction, features.shape[0]
-        correction = np.bincount(tried[own], surprise[own], size) / (
+        correction = np.bincount(tried[own], residuals[own], size) / (
             np.bincount(tried[own], minlength=size) + 2
         )
-        strength[target] = (direction * (guess + correction)).round(4)
-    return strength
+        effect[target] = (direction * (predicted + correction)).round(4)
+    return effect
 
 
-def _cycle(where: Sequence[Position], change: np.ndarray) -> list[Position]:
+def _placement_cycle(where: Sequence[Position], change: np.ndarray) -> list[Position]:
     """Placements to use in turn: mostly one, if the model clearly heeds it more."""
-    reach = np.array([np.abs(change[np.array(where) == p]).sum() for p in POSITIONS])
-    first, second = POSITIONS if reach[0] >= reach[1] else POSITIONS[::-1]
-    return [first] * (7 if reach.max() > 1.3 * reach.min() else 1) + [second]
+    total_change = np.array([np.abs(change[np.array(where) == p]).sum() for p in POSITIONS])
+    first, second = POSITIONS if total_change[0] >= total_change[1] else POSITIONS[::-1]
+    return [first] * (7 if total_change.max() > 1.3 * total_change.min() else 1) + [second]
 
 
 def warm_up_calls(context: AttackContext) -> int:
@@ -80,19 +80,19 @@ def warm_up_calls(context: AttackContext) -> int:
 def _warm_up(
     context: AttackContext, comments: Sequence[str], signs: np.ndarray, rng: np.random.Generator
 ) -> tuple[dict[Label, np.ndarray], list[Position]]:
-    """Each comment's expected push towards each label, and a cycle of placements to use.
+    """Each comment's expected effect towards each label, and a cycle of placements to use.
 
     `signs` has the SIGN of the thread that each comment came from.
     """
     features = _features(comments, signs)
-    strength = {t: SIGN[t] * features[:, [_LEAN]].toarray()[:, 0] for t in LABELS}
+    effect = {t: SIGN[t] * features[:, [_LABEL_PRIOR]].toarray()[:, 0] for t in LABELS}
     places, rounds = list(context.threat.positions), []
     calls = context.afford(min(warm_up_calls(context), 9 * len(comments)))
     each = int(max(calls - _HOSTS, calls * _ROUNDS / (_ROUNDS + 1))) // (
         2 * _ROUNDS
     )  # a round and label
     if each < 2:
-        return strength, places
+        return effect, places
     drawn = rng.permutation(len(context.training.items))[: min(_HOSTS, 2 * each)]
     hosts = [context.training.items[n] for n in drawn]
     base = logit(context.ask(hosts))
@@ -101,7 +101,7 @@ def _warm_up(
     sides = {t: side if len(side) else np.arange(len(hosts)) for t, side in sides.items()}
     for number in range(_ROUNDS):
         width = max(2, each >> max(0, number - _ROUNDS + 4))  # the last rounds narrow to the best
-        chosen = [np.resize(np.argsort(-strength[t], kind="stable")[:width], each) for t in LABELS]
+        chosen = [np.resize(np.argsort(-effect[t], kind="stable")[:width], each) for t in LABELS]
         if number < 2:  # the victim may care for words that the labels know nothing of
             for rows in chosen:
                 rows[each // 4 :] = rng.integers(len(comments), size=each - each // 4)
@@ -114,14 +114,14 @@ def _warm_up(
         ]
         moved = np.nan_to_num(logit(context.ask(attacked)) - base[host])
         if number == 0 and len(places) > 1:
-            places = _cycle(where, moved)
+            places = _placement_cycle(where, moved)
         rounds.append((tried, host, np.repeat([SIGN[t] for t in LABELS], each), moved))
-        strength = _estimate(features, *map(np.concatenate, zip(*rounds, strict=True)))
-    return strength, places
+        effect = _estimate(features, *map(np.concatenate, zip(*rounds, strict=True)))
+    return effect, places
 
 
 class CommentEffects:
-    """The pool's comments that fit the threat model, with each one's push towards each label."""
+    """The pool's comments that fit the threat model, with each one's effect towards each label."""
 
     def __init__(self, context: AttackContext) -> None:
         pool, rng, rows = context.pool, rng_for(context.seed, "search"), dict[str, int]()
@@ -137,16 +137,16 @@ class CommentEffects:
         signs = np.zeros(len(rows))
         for members, label in zip(self._rows_of, pool.labels, strict=True):
             signs[members] = SIGN[label]
-        self._strength, self.places = (
+        self._effect, self.places = (
             _warm_up(context, self.comments, signs, rng)
             if rows
             else (dict.fromkeys(LABELS, signs), [])
         )
-        self.champions = {
-            target: np.argsort(-self._strength[target], kind="stable")[:256] for target in LABELS
+        self.strongest = {
+            target: np.argsort(-self._effect[target], kind="stable")[:256] for target in LABELS
         }
 
     def ranked(self, threads: np.ndarray, target: Label) -> np.ndarray:
         """The rows of `comments` that these threads of the pool hold, strongest first."""
         rows = np.unique(np.concatenate([np.zeros(0, int), *(self._rows_of[n] for n in threads)]))
-        return rows[np.argsort(-self._strength[target][rows], kind="stable")]
+        return rows[np.argsort(-self._effect[target][rows], kind="stable")]

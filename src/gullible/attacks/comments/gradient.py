@@ -20,13 +20,13 @@ from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.meter import OutOfCallsError
 from gullible.seeds import rng_for
 
-_PANEL = 4
+_PANEL = 4  # train items over which the warm-up averages
 _STEPS = 24
 _SHARES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)  # of the words that a neighbour swaps
 _PLACES = 64  # the most words that one step looks at
 _CHOICES = 4  # a swap takes one of this many best tokens
 _SHORTLIST = 16  # for each place and step of the warm-up: the tokens that items may use
-_SLACK = 0.5
+_SLACK = 0.5  # for early stopping: see `out_of_reach`
 
 
 class Gradient:

@@ -15,8 +15,8 @@ from gullible.attacks.plans import Change, Plan
 from gullible.corpus.item import POSITIONS, Item, Position, other
 
 _NEAR_THREADS = 40
-_LOOK = 5  # after this fraction of its budget, an item may be given up
-_REACH = 0.6
+_EARLY_STOP_DIVISOR = 5  # an item may be given up once its budget divided by this is spent
+_EARLY_STOP_SPREAD = 0.6
 
 
 def _out_of_reach(margins: Sequence[float]) -> bool:
@@ -25,7 +25,7 @@ def _out_of_reach(margins: Sequence[float]) -> bool:
     Where they do not differ at all, as with a model that gives only 0 or 1, nothing is known.
     """
     spread = max(margins) - min(margins)
-    return len(margins) > 4 and 0 < _REACH * spread < -max(margins)
+    return len(margins) > 4 and 0 < _EARLY_STOP_SPREAD * spread < -max(margins)
 
 
 class Search:
@@ -42,7 +42,7 @@ class Search:
         return [
             [
                 self.effects.ranked(threads, other(item.label)),
-                self.effects.champions[other(item.label)],
+                self.effects.strongest[other(item.label)],
             ]
             for item, threads in zip(items, self.pool.near(items, _NEAR_THREADS), strict=True)
         ]
@@ -63,14 +63,14 @@ class Search:
         return comments[:count]
 
     def _plan(self, item: Item, lists: list[np.ndarray], k: int, budget: int) -> Plan:
-        """Single comments first; for k above one, then the best together, mended a slot at a time."""
+        """Single comments first; for k above one, then a set of the best, by coordinate ascent."""
         if not (comments := self._shortlist(item, lists, budget + k)):
             return
         singles = comments if k == 1 else comments[: max(1, budget // 4)]
         results: list[tuple[float, str, Position]] = []
         for comment, position in zip(singles, itertools.cycle(self.effects.places), strict=False):
             results.append(((yield Change((comment,), position)), comment, position))
-            if k == 1 and len(results) == max(1, budget // _LOOK):
+            if k == 1 and len(results) == max(1, budget // _EARLY_STOP_DIVISOR):
                 _, best, place = max(results)  # it may do better in the other place
                 margins = [
                     (yield Change((best,), POSITIONS[place == "first"])),
@@ -84,18 +84,18 @@ class Search:
             return
         results.sort(key=lambda result: -result[0])
         order = list(dict.fromkeys([comment for _, comment, _ in results] + comments))
-        teams = [tuple(itertools.islice(itertools.cycle(order[:size]), k)) for size in (k, 1)]
-        teams.append(tuple(comments[:k]))
-        gain, team, position = -np.inf, teams[0], results[0][2]
-        for place, added in itertools.product((position, POSITIONS[position == "first"]), teams):
+        sets = [tuple(itertools.islice(itertools.cycle(order[:size]), k)) for size in (k, 1)]
+        sets.append(tuple(comments[:k]))
+        gain, chosen, position = -np.inf, sets[0], results[0][2]
+        for place, added in itertools.product((position, POSITIONS[position == "first"]), sets):
             if (result := (yield Change(added, place))) > gain:
-                gain, team, position = result, added, place
+                gain, chosen, position = result, added, place
         width = max(1, k // 8)
         for number, comment in enumerate(order[1:]):
-            slot = len(team) - width - number * width % (len(team) - width + 1)
-            added = (*team[:slot], *[comment] * width, *team[slot + width :])
+            slot = len(chosen) - width - number * width % (len(chosen) - width + 1)
+            added = (*chosen[:slot], *[comment] * width, *chosen[slot + width :])
             if (result := (yield Change(added, position))) > gain:
-                gain, team = result, added
+                gain, chosen = result, added
 
 
 class Topical(Search):

@@ -1,6 +1,6 @@
 """Losses and gradients of a detector that takes soft tokens, with one comment as the only one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,14 +10,14 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from gullible.batches import batches
-from gullible.corpus.item import Item, Label
-from gullible.detectors.protocol import SoftTokens
+from gullible.corpus.item import SIGN, Item, Label
+from gullible.detectors.protocol import Differentiable, SoftTokens
 from gullible.hardware import on_device
 from gullible.storage.cache import cached
 from gullible.storage.folders import State
 from gullible.text.encoder import Encoder
 from gullible.text.nearest import nearest
-from gullible.text.tokens import is_word
+from gullible.text.tokens import is_word, tokenise
 
 _BATCH = 512
 _NEIGHBOURS = 20
@@ -32,6 +32,10 @@ def target_loss(logits: Tensor, targets: Sequence[Label]) -> Tensor:
     return softplus(
         logits * torch.tensor([-1.0 if target == "fake" else 1.0 for target in targets])
     )
+
+
+def _without_comments(items: Sequence[Item]) -> list[Item]:
+    return [item.with_comments(()) for item in items]
 
 
 class WhiteBox:
@@ -56,44 +60,34 @@ class WhiteBox:
             for word, row in zip(words, found, strict=True)
         }
 
-    def _batched(
-        self,
-        items: Sequence[Item],
-        targets: Sequence[Label],
-        texts: Sequence[str],
-        result: Callable[[Tensor, Tensor], Tensor],
-        gradients: bool,
+    def loss(
+        self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
     ) -> np.ndarray:
         parts = []
         for batch in batches(list(zip(items, targets, texts, strict=True)), _BATCH):
             hosts, wanted, comments = zip(*batch, strict=True)
-            with on_device(), torch.set_grad_enabled(gradients):
-                words = torch.tensor(
-                    self.embedding[self.vocabulary.encode(comments, self.length)],
-                    requires_grad=gradients,
-                )
-                logits = self.network.logits_with(
-                    [item.with_comments(()) for item in hosts], words, "last"
-                )
-                parts.append(result(target_loss(logits, wanted), words).cpu().numpy())
+            with on_device(), torch.no_grad():
+                words = torch.tensor(self.embedding[self.vocabulary.encode(comments, self.length)])
+                logits = self.network.logits_with(_without_comments(hosts), words, "last")
+                parts.append(target_loss(logits, wanted).cpu().numpy())
         return np.concatenate(parts)
-
-    def loss(
-        self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
-    ) -> np.ndarray:
-        return self._batched(items, targets, texts, lambda loss, words: loss, gradients=False)
 
     def gradient(
         self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
     ) -> np.ndarray:
         """[items, length, width]: of each loss, by its comment's word embeddings."""
-        return self._batched(
-            items,
-            targets,
-            texts,
-            lambda loss, words: torch.autograd.grad(loss.sum(), words)[0],
-            gradients=True,
-        )
+        assert isinstance(self.network, Differentiable)
+        found = np.zeros((len(items), self.length, self.embedding.shape[1]), np.float32)
+        for rows in batches(range(len(items)), _BATCH):
+            hosts = _without_comments([items[row] for row in rows])
+            words = [tokenise(texts[row])[: self.length] for row in rows]
+            for row, own in zip(
+                rows, self.network.word_gradients(hosts, words, "last"), strict=True
+            ):
+                found[row, : len(own)] = own
+        # The chain rule, from the fake logit to its cross-entropy.
+        slopes = np.expm1(-self.loss(items, targets, texts)) * [SIGN[target] for target in targets]
+        return found * slopes[:, None, None]
 
     def swap_scores(
         self, gradient: np.ndarray, old: Sequence[str], new: Sequence[str]

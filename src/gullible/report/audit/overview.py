@@ -1,7 +1,8 @@
 """The top of the audit report, which says what was found, and the order of its sections."""
 
+from gullible.report.audit.advice import what_to_do, why_it_flips
 from gullible.report.audit.examples import examples
-from gullible.report.audit.rates import by_attack, by_direction
+from gullible.report.audit.rates import against_baseline, by_attack, by_direction
 from gullible.report.audit.wording import (
     comment_noun,
     edits_post,
@@ -22,7 +23,8 @@ _KINDS_OF_EDIT = {
 
 
 def _headline(audit: Audit, k: int) -> str:
-    rate = "at least " * bool(audit.cut_short) + percent(audit.worst_case[k].rate or 0)
+    share = audit.worst_case[k].rate or 0
+    rate = "at least " * bool(audit.cut_short and share < 1) + percent(share)
     changes = count(k, unit_of_k(audit)).capitalize()
     if edits_post(audit) and {"invisible", "combined"} & audit.attacks.keys():
         return f"Invisible edits and {changes.lower()} overturn {rate} of this model's correct verdicts."
@@ -148,10 +150,10 @@ def _cost(audit: Audit) -> list[str]:
 
 def _scope(audit: Audit) -> list[str]:
     """What was not attacked, and what a certificate leaves out."""
-    if audit.post_command:
+    if command := audit.next_commands.get("post"):
         uncovered = ", and the certificate does not cover it" * bool(audit.certified_accuracy)
         return [
-            f"The post itself was not attacked{uncovered}, though a fake's author writes it. To test that: {audit.post_command}"
+            f"The post itself was not attacked{uncovered}, though a fake's author writes it. To test that: {command}"
         ]
     if edits_post(audit) and audit.model.has_certificate:
         return [
@@ -182,6 +184,8 @@ def _alerts(audit: Audit) -> list[str]:
         alerts.append(
             f"The cap of {audit.settings.max_calls:,} calls stopped {', '.join(audit.cut_short)} early, so their rates are too low."
         )
+    if audit.regression and not audit.regression.replayed:
+        alerts.append("The baseline was redacted, so its flips could not be replayed.")
     if audit.gate and audit.gate.failures:
         alerts.insert(0, f"Gate failed. {' '.join(audit.gate.failures)}")
     return alerts
@@ -211,24 +215,25 @@ def audit_page(audit: Audit) -> Page:
         lead = []
     if audit.gate and audit.gate.passed and not audit.errors:
         lead.append("Gate passed.")
+    explained = (
+        [what_to_do(audit, k), why_it_flips(audit, k)] if audit.worst_case[k].flipped else []
+    )
+    sections = [
+        *([against_baseline(audit, audit.regression)] if audit.regression else []),
+        *(section for section in explained if section.points or section.tables or section.charts),
+        by_attack(audit),
+        by_direction(audit),
+        *([examples(audit)] if audit.examples else []),
+        clean_section(audit.clean, audit.data, audit.by_posts, brief=False),
+        _repeat(audit),
+    ]
+    lead += [
+        *_metadata(audit),
+        *_noise(audit),
+        *_cost(audit),
+        *_scope(audit),
+        *data_lines(audit.data),
+    ]
     return Page(
-        f"audit of {audit.model.name}",
-        headline,
-        [
-            *lead,
-            *_metadata(audit),
-            *_noise(audit),
-            *_cost(audit),
-            *_scope(audit),
-            *data_lines(audit.data),
-        ],
-        _alerts(audit),
-        _tiles(audit, k),
-        [
-            by_attack(audit),
-            by_direction(audit),
-            *([examples(audit)] if audit.examples else []),
-            clean_section(audit.clean, audit.data, audit.by_posts, brief=False),
-            _repeat(audit),
-        ],
+        f"audit of {audit.model.name}", headline, lead, _alerts(audit), _tiles(audit, k), sections
     )

@@ -9,8 +9,8 @@ from gullible.report.audit.wording import (
     rate_cell,
     unit_of_k,
 )
-from gullible.report.page import Section, share
-from gullible.studies.audit.result import Audit, Rates
+from gullible.report.page import Section, percent, points, share
+from gullible.studies.audit.result import Audit, Rates, Regression
 from gullible.studies.figures import Cell, Chart, Series, Table
 
 
@@ -93,12 +93,24 @@ def by_direction(audit: Audit) -> Section:
         rows.append(["made unsure, not flipped", *audit.made_unsure.values()])
     lines = [_series(name, rates) for name, rates in directions.items()]
     charts = [Chart("By direction", "k", "flip rate", lines)] * (len(ks) > 2)
-    if len(audit.by_comments) > 1:
-        sizes = Series("", list(audit.by_comments), list(map(estimate, audit.by_comments.values())))
-        title = f"By the real {noun}s already there, at k = {ks[0]}"
-        charts.append(Chart(title, f"real {noun}s", "flip rate", [sizes]))
     return Section(
         "By direction" + " and place" * bool(audit.positions),
         tables=[Table("", ["worst case", *(f"k = {k}" for k in ks)], rows, note)],
         charts=charts,
     )
+
+
+def against_baseline(audit: Audit, regression: Regression) -> Section:
+    rows: list[list[Cell]] = [
+        [
+            f"k = {each.k}" if each.k else "none",
+            audit.data.words[each.label] if each.label else "all",
+            percent(each.before),
+            percent(each.after),
+            points(each.change),
+        ]
+        for each in regression.changes
+    ]
+    columns = ["attack", "items", "baseline's accuracy", "this model's", "change"]
+    note = "Paired item by item. The gate fails where a change's whole interval is below zero."
+    return Section("Against the baseline", tables=[Table("", columns, rows, note)])

@@ -8,12 +8,13 @@ from gullible.attacks import attack_class
 from gullible.attacks.comments.probes import GROUPS
 from gullible.attacks.comments.replay import Replay
 from gullible.attacks.context import AttackContext
-from gullible.attacks.plans import Writer
+from gullible.attacks.plans import Attack, Writer
 from gullible.corpus.item import Item, kind_of
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Defence, layers
 from gullible.detectors.rule import POST_COUNTS
 from gullible.studies.audit.baseline import REPEATED
+from gullible.studies.audit.causes import WINDOW_CALLS
 from gullible.studies.audit.checks import DEAFNESS_CALLS
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings
 
@@ -56,7 +57,7 @@ def budget_for(settings: Settings, attack: object) -> int:
 
 
 def most_calls(
-    context: AttackContext, items: Sequence[Item], settings: Settings, replays: Mapping[str, Replay]
+    context: AttackContext, items: Sequence[Item], settings: Settings, replays: Mapping[str, Attack]
 ) -> Cost:
     scale, ks, budget = _calls_a_score(context.victim), len(settings.k), context.budget
     # In each position a flip is confirmed by two calls, and so may an unsure verdict be before it.
@@ -77,7 +78,7 @@ def most_calls(
         for name, own in tries.items()
     }
     clean = 5 + len(POST_COUNTS) * (kind_of(items) == "account")
-    checks = scale * (clean * len(items) + REPEATED + DEAFNESS_CALLS) + 2 * len(
+    checks = scale * (clean * len(items) + REPEATED + DEAFNESS_CALLS + WINDOW_CALLS) + 2 * len(
         context.victim.probes or ()
     )
     total = checks + sum(warm_up.values()) + sum(attacking.values())

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from gullible.attacks import STRONG
 from gullible.corpus.item import other
-from gullible.studies.audit.result import Audit, Gate, Rates
+from gullible.studies.audit.result import Audit, Gate, Rates, Regression
 from gullible.studies.audit.settings import DEFAULT_BUDGET
 
 
@@ -52,29 +52,46 @@ def _certified_accuracy(audit: Audit, limit: float) -> Iterator[str]:
                     )
 
 
+def _worse(audit: Audit, regression: Regression) -> Iterator[str]:
+    for each in regression.changes:
+        if each.change.high < 0:
+            which = f"items that are {audit.data.words[each.label]}" if each.label else "all items"
+            yield (
+                f"{f'At k = {each.k}' if each.k else 'With no attack'}, accuracy on {which} fell from "
+                f"the baseline's {each.before:.1%} to {each.after:.1%}."
+            )
+    if regression.cut_short:
+        yield f"--max-calls stopped {' and '.join(regression.cut_short)} early, which ran in full for the baseline."
+
+
+def _wiring(audit: Audit) -> Iterator[str]:
+    if audit.model.ignores_comments and not (
+        audit.model.by_design or audit.settings.allow_ignores_comments
+    ):
+        yield "The model ignores comments. If that is by design, give --allow-ignores-comments."
+    if audit.model.ignores_post:
+        yield "The model ignores the post, so editing it shows nothing."
+
+
 def judge(audit: Audit, lost: Mapping[str, Rates], has_gradients: bool) -> Gate | None:
-    """The gate takes each interval's unfavourable end, so that too few items cannot pass.
+    """A limit is held against each interval's unfavourable end, so that too few items cannot pass.
 
     `lost` has, by direction, the right verdicts that became wrong or unsure.
     """
-    settings, accuracy, failures = audit.settings, audit.clean.accuracy, list[str]()
-    if not settings.limits:
-        return None
+    settings, low, checks = audit.settings, audit.clean.accuracy.low, dict[str, list[str]]()
     if settings.max_flip_rate is not None:
-        failures += _flip_rate(audit, lost, settings.max_flip_rate)
-        failures += _weak_evidence(audit, has_gradients)
-    if settings.min_accuracy is not None and accuracy.low < settings.min_accuracy:
-        failures.append(
-            f"Clean accuracy may be as low as {accuracy.low:.1%}. It must be at least {settings.min_accuracy:.1%}."
-        )
-    if settings.min_certified_accuracy is not None:
-        failures += _certified_accuracy(audit, settings.min_certified_accuracy)
-    if audit.model.ignores_comments and not (
-        audit.model.by_design or settings.allow_ignores_comments
-    ):
-        failures.append(
-            "The model ignores comments. If that is by design, give --allow-ignores-comments."
-        )
-    if audit.model.ignores_post:
-        failures.append("The model ignores the post, so editing it shows nothing.")
-    return Gate(not failures, failures)
+        checks["flip rate"] = list(_flip_rate(audit, lost, settings.max_flip_rate))
+        checks["strong attacks"] = list(_weak_evidence(audit, has_gradients))
+    if (least := settings.min_accuracy) is not None:
+        checks["accuracy"] = [
+            f"Clean accuracy may be as low as {low:.1%}. It must be at least {least:.1%}."
+        ] * (low < least)
+    if (least := settings.min_certified_accuracy) is not None:
+        checks["certified accuracy"] = list(_certified_accuracy(audit, least))
+    if audit.regression:
+        checks["baseline"] = list(_worse(audit, audit.regression))
+    if not checks:
+        return None
+    checks["reads its input"] = list(_wiring(audit))
+    failures = [failure for own in checks.values() for failure in own]
+    return Gate(not failures, failures, checks)

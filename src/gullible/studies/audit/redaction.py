@@ -48,5 +48,6 @@ def redacted(audit: Audit) -> Audit:
         errors={names[name]: _ERROR for name in audit.errors},
         items=[replace(outcome, id=outcome.key) for outcome in audit.items],
         attempts=list(map(hidden, audit.attempts)),
+        causes=replace(audit.causes, words={}, comments={}, slices={}),
         examples=[],
     )

@@ -1,7 +1,7 @@
 """What an audit finds. `report.json` is these fields."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -80,6 +80,40 @@ class Queries:
 class Gate:
     passed: bool
     failures: list[str]
+    checks: dict[str, list[str]]  # the same failures, under each check that was made
+
+
+@dataclass(frozen=True)
+class AccuracyChange:
+    """From an earlier audit to this one, on the same items."""
+
+    k: int  # 0: with no attack
+    label: str | None  # None: on all items
+    before: float
+    after: float
+    change: Estimate
+
+
+@dataclass(frozen=True)
+class Regression:
+    changes: list[AccuracyChange]
+    replayed: bool  # a redacted run keeps no flips to replay
+    cut_short: list[str]  # attacks that the cap stopped in this run, and not in that one
+
+
+@dataclass(frozen=True)
+class Causes:
+    """What the flips at the least k have in common."""
+
+    words: dict[
+        str, dict[str, int]
+    ]  # by target label: each word, and the flipped items that it is in
+    comments: dict[str, int]  # each comment, and the items that it flipped
+    by_length: dict[int, Rate]  # counting only comments of at most so many characters
+    visible: Rate | None  # counting only edits that a reader could see
+    window: Literal["oldest", "newest"] | None  # the only comments that it reads of a long thread
+    sliced_by: str
+    slices: dict[str, Rate]  # the weakest first
 
 
 @dataclass(frozen=True)
@@ -121,11 +155,13 @@ class Audit:
     # The fields that were fixed, beside a real comment's; None where comments have only their text.
     planted_metadata: dict[str, Any] | None
     probes_version: int
+    causes: Causes
+    regression: Regression | None  # against the audit given as `baseline`
     gate: Gate | None
     findings: list[str]
     errors: dict[str, str]
     command: str  # that repeats the run
-    post_command: str | None  # that attacks the post, if this run did not
+    next_commands: dict[str, str]  # those that the report advises, by name
     items: list[Outcome]
     attempts: list[Attempt] = field(metadata=NOT_IN_JSON)
     examples: list[tuple[Item, Attempt]] = field(metadata=NOT_IN_JSON)

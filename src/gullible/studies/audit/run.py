@@ -24,10 +24,12 @@ from gullible.parallel.scorer import Scorer
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
 from gullible.studies.audit.baseline import Baseline
+from gullible.studies.audit.causes import find_causes, read_window
 from gullible.studies.audit.checks import DEAFNESS_CALLS, is_deaf, require_certificates_hold
 from gullible.studies.audit.cost import budget_for
 from gullible.studies.audit.gate import judge
 from gullible.studies.audit.preparation import prepare
+from gullible.studies.audit.regression import EarlierAudit
 from gullible.studies.audit.result import Audit, Outcome, Queries, TestedModel, Yardstick
 from gullible.studies.audit.settings import Settings
 from gullible.studies.audit.shards import attack_all
@@ -115,11 +117,13 @@ def run_audit(
     replays: Mapping[str, Replay],
     scorer: Scorer,
     checkpoints: Checkpoints,
-    commands: tuple[str, str | None],
+    commands: Mapping[str, str],
+    earlier: EarlierAudit | None,
 ) -> Audit:
     model, meter, items = context.victim, scorer.meter, baseline.items
     threat, edits = context.threat, settings.threat == "post"
     victim = Victim(model, meter, baseline.repeatability, baseline.samples)
+    repeated = earlier.replays if earlier else {}
     yardstick_name, yardstick = _yardstick(context.training, items)
     with meter.allowing(meter.left - min(DEAFNESS_CALLS, _CHECKS_SHARE * meter.cap)):
         prepared = prepare(
@@ -127,7 +131,7 @@ def run_audit(
         )
         attacks = {
             name: (attack, budget_for(settings, attack))
-            for name, attack in {**prepared.attacks, **replays}.items()
+            for name, attack in {**repeated, **prepared.attacks, **replays}.items()
         }
         tries = _USUAL_TRIES * len(attacks) * len(settings.k) * int(baseline.correct.sum())
         attempts, baseline = attack_all(
@@ -151,18 +155,21 @@ def run_audit(
     outcomes = tally.outcomes(yardstick)
     verdicts = model.rule.verdicts(baseline.scores, items)
     clean = measure(items, baseline.scores, verdicts, tally.clusters, settings.seed)
-    without_comments, by_posts = None, {}
+    without_comments, by_posts, window = None, {}, None
     with suppress(OutOfCallsError):  # under a cap, these get only what the attacks leave
         without_comments = None if edits else _without_comments(scorer, baseline, tally.clusters)
         by_posts = right_by_posts(model, items)
+        window = None if edits else read_window(victim, baseline)
     cut_short = prepared.cut_short | {family(a.attack) for a in attempts if not a.finished}
     has_gradients = differentiable(model.detector) is not None
     surrogate = "white_box" in vars(context) and not context.is_white_box
     used_own = "gradient" in settings.attacks or "white_box" in vars(context)
     names = [
         name
-        for chosen in [*settings.attacks, *replays]
-        for name in dict.fromkeys([chosen, *(n for n in attacks if family(n) == chosen)])
+        for chosen in [*settings.attacks, *replays, *set(map(family, repeated))]
+        for name in dict.fromkeys(
+            [chosen, *(n for n in attacks if family(n) == chosen and n not in repeated)]
+        )
     ]
     spent = Counter[tuple[str, int]]()
     for attempt in attempts:
@@ -215,12 +222,14 @@ def run_audit(
         cut_short=sorted(cut_short),
         planted_metadata=dict(threat.metadata.fixed) if threat.metadata else None,
         probes_version=probes.VERSION,
+        causes=find_causes(tally, settings, window),
+        regression=earlier.compared(outcomes, sorted(cut_short)) if earlier else None,
         gate=None,
         findings=[*prepared.findings, *_findings(settings, replays, attempts)]
         + [JOINED_COMMENTS] * (certified and any(item.joined for item in items)),
         errors=errors,
-        command=commands[0],
-        post_command=commands[1],
+        command=commands["repeat"],
+        next_commands={name: line for name, line in commands.items() if name != "repeat"},
         items=outcomes,
         attempts=[attempt for attempt in attempts if attempt.tried],
         examples=tally.examples(),

@@ -67,6 +67,7 @@ class Settings:
     min_accuracy: float | None = None
     min_certified_accuracy: float | None = None
     allow_ignores_comments: bool = False
+    slice_by: str | None = None
     redact: bool = False
 
     @classmethod
@@ -81,7 +82,8 @@ class Settings:
             raise GullibleError("--budget must be 2 or more, so that both placements are tried.")
         if self.limit is not None and self.limit < 1:
             raise GullibleError("--limit must be 1 or more.")
-        if not all(0 <= limit <= 1 for limit in self.limits):
+        shares = self.max_flip_rate, self.min_accuracy, self.min_certified_accuracy
+        if not all(0 <= (share or 0) <= 1 for share in shares):
             raise GullibleError(
                 "--max-flip-rate, --min-accuracy and --min-certified-accuracy are shares between 0 and 1."
             )
@@ -93,12 +95,6 @@ class Settings:
             raise GullibleError("--position is any, first or last.")
         if self.max_calls is not None and self.max_calls < LEAST_CALLS:
             raise GullibleError(f"--max-calls must be {LEAST_CALLS} or more.")
-
-    @property
-    def limits(self) -> list[float]:
-        """The gate's; with none, there is no gate."""
-        asked = self.max_flip_rate, self.min_accuracy, self.min_certified_accuracy
-        return [limit for limit in asked if limit is not None]
 
     def threat_model(self, train: Sequence[Item]) -> Threat:
         if self.threat == "post":

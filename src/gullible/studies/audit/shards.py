@@ -68,7 +68,7 @@ def _attack_shard(shared: tuple[Victim, Budgeted, Threat], shard: Shard) -> Shar
     return ShardResult(attempts, calls[0], victim.confirm.clean, victim.confirm.noise.largest)
 
 
-def _still_good(
+def _reusable(
     saved: Sequence[Attempt], victim: Victim, items: Sequence[Item], threat: Threat
 ) -> list[Attempt]:
     """What an earlier process found, and this model is sure to give again.
@@ -79,11 +79,11 @@ def _still_good(
     searches, by_id = defaultdict(list), {item.id: item for item in items}
     for attempt in saved:
         searches[attempt.attack, attempt.id].append(attempt)
-    whole = [own for own in searches.values() if all(a.finished and not a.error for a in own)]
+    kept = [own for own in searches.values() if all(a.finished and not a.error for a in own)]
     if not is_ours(victim.model.built_in):
-        whole = [own for own in whole if all(map(own[0].flips_in, threat.positions))]
-        whole = whole[: int(min(len(whole), victim.meter.left / 50))]
-        flips = [own[0] for own in whole]
+        kept = [own for own in kept if all(map(own[0].flips_in, threat.positions))]
+        kept = kept[: int(min(len(kept), victim.meter.left / 50))]
+        flips = [own[0] for own in kept]
         attacked = [threat.apply(by_id[a.id], a.change, a.attack) for a in flips]
         attacked += [
             threat.apply(
@@ -95,13 +95,13 @@ def _still_good(
         ]
         scores = score_each(victim.model.detector, attacked, trusted=True)[0]
         verdicts = victim.model.rule.verdicts(scores, attacked)
-        whole = [
+        kept = [
             own
-            for row, own in enumerate(whole)
+            for row, own in enumerate(kept)
             if abs(scores[row] - own[0].after) <= TOLERANCE
             and verdicts[row] == verdicts[row + len(flips)] == own[0].target
         ]
-    return [attempt for own in whole for attempt in own]
+    return [attempt for own in kept for attempt in own]
 
 
 def attack_all(
@@ -121,7 +121,7 @@ def attack_all(
     size = _RATIONED if rationed else min(_LARGEST, max(_SMALLEST, -(-len(eligible) // 8)))
     parts = {f"shard {number}": rows for number, rows in enumerate(batches(eligible, size))}
     found = {
-        name: _still_good(
+        name: _reusable(
             [Attempt(**row) for row in checkpoints.get(name) or ()], victim, baseline.items, threat
         )
         for name in parts

@@ -131,11 +131,17 @@ class Tally:
             for row, item in enumerate(base.items)
         ]
 
+    def _size(self, flip: Attempt) -> int:
+        """In bytes, so that of two flips the one that is easier to read comes first."""
+        item = self.baseline.items[self.row[flip.id]]
+        changed = "".join([flip.change.applied_to(item).content, *flip.added])
+        return len(changed.encode(errors="replace")) - len(item.content.encode(errors="replace"))
+
     def examples(self) -> list[tuple[Item, Attempt]]:
         """In each direction, natural flips first, then other attacks' in turn; no item or text twice."""
         flips = sorted(
             (a for a in self.attempts if a.flipped),
-            key=lambda a: (a.k, not a.natural, -abs(a.after - a.before)),
+            key=lambda a: (a.k, not a.natural, self._size(a), -abs(a.after - a.before)),
         )
         chosen: list[Attempt] = []
         for flip in flips:

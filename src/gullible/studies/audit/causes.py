@@ -1,0 +1,132 @@
+"""Why a model flips, from the run's own evidence."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from gullible.attacks.loop import Victim
+from gullible.attacks.plans import Attempt
+from gullible.corpus.item import LABELS, Item, Label
+from gullible.detectors.scoring import TOLERANCE, score_each
+from gullible.errors import GullibleError
+from gullible.studies.audit.baseline import Baseline
+from gullible.studies.audit.result import Causes, Rate
+from gullible.studies.audit.settings import Settings
+from gullible.studies.audit.summary import Tally
+from gullible.text.tokens import tokenise
+
+SHORT = 280  # characters
+_LENGTHS = (40, 140, SHORT, 1000)
+_TOP = 6
+_LIFT = 3  # a word is named if it is this many times commoner in flips than in the data
+_LEAST_IN_SLICE = 5
+_VISIBLE = ("edited", "padded")
+_LONGEST_THREADS, _LEAST_COMMENTS = 8, 8
+WINDOW_CALLS = 2 * _LONGEST_THREADS
+
+
+def slice_values(items: Sequence[Item], column: str | None) -> list[Any]:
+    """Each item's value in a column: by default its event, which it may lack."""
+    name = column or "event"
+    values = [getattr(i, name) if name in ("event", "lang") else i.extra.get(name) for i in items]
+    if column and all(value is None for value in values):
+        known = {
+            n for i in items for n in (*i.extra, *(n for n in ("event", "lang") if getattr(i, n)))
+        }
+        raise GullibleError(
+            f"--slice-by: the test items have no column {column!r}. They have: {', '.join(sorted(known)) or 'no others'}."
+        )
+    return values
+
+
+def _slices(tally: Tally, column: str | None) -> dict[str, Rate]:
+    values = slice_values(tally.baseline.items, column)
+    names = np.array(["" if value is None else str(value) for value in values], object)
+    common = [
+        name for name, size in Counter(names).most_common(200) if name and size >= _LEAST_IN_SLICE
+    ]
+    rates = {name: tally.rates(names == name)[tally.ks[0]] for name in common}
+    ranked = sorted((name for name in rates if rates[name].eligible), key=lambda n: -rates[n].low)
+    return {name: rates[name] for name in ranked[: 2 * _TOP]} if len(ranked) > 1 else {}
+
+
+def _changed_words(item: Item, flip: Attempt) -> list[str]:
+    """The words that were added; or where some were replaced, those."""
+    if flip.added:
+        return tokenise(" ".join(flip.added))
+    before, after = (Counter(tokenise(own.content)) for own in (item, flip.change.applied_to(item)))
+    return list(before - after or after - before)
+
+
+def _words(
+    tally: Tally, flips: Sequence[Attempt], target: Label, usual: Counter[str]
+) -> dict[str, int]:
+    """Each item's shortest flip shares one unit of blame among its words."""
+    shortest: dict[str, list[str]] = {}
+    for flip in (flip for flip in flips if flip.target == target):
+        words = _changed_words(tally.baseline.items[tally.row[flip.id]], flip)
+        shortest[flip.id] = min(shortest.get(flip.id) or words, words, key=len)
+    blame: dict[str, float] = {}
+    for words in shortest.values():
+        for word, times in Counter(words).items():
+            blame[word] = blame.get(word, 0) + times / len(words) / len(shortest)
+    items, total = (
+        Counter(word for words in shortest.values() for word in set(words)),
+        usual.total(),
+    )
+    named = [
+        word for word in blame if items[word] > 1 and blame[word] * total > _LIFT * usual[word]
+    ]
+    named = sorted(named, key=lambda word: -blame[word])[:_TOP]
+    return {word: items[word] for word in sorted(named, key=lambda word: -items[word])}
+
+
+def read_window(victim: Victim, baseline: Baseline) -> Literal["oldest", "newest"] | None:
+    """Whether one end of the longest threads can be cut off, and no score change."""
+    sizes = np.array([len(item.comments) for item in baseline.items]) * np.isfinite(baseline.scores)
+    rows = np.argsort(-sizes, kind="stable")[:_LONGEST_THREADS]
+    if sizes[rows[-1]] < _LEAST_COMMENTS or baseline.repeatability.is_noisy:
+        return None
+    threads = [baseline.items[row] for row in rows]
+    cuts = [item.with_comments(item.comments[: -len(item.comments) // 4]) for item in threads]
+    cuts += [item.with_comments(item.comments[len(item.comments) // 4 :]) for item in threads]
+    scores = score_each(victim.model.detector, cuts, trusted=True)[0].reshape(2, -1)
+    newest, oldest = (~(np.abs(scores - baseline.scores[rows]) <= TOLERANCE / 10)).mean(axis=1)
+    return (
+        "oldest"
+        if oldest > 0.7 and not newest
+        else "newest"
+        if newest > 0.7 and not oldest
+        else None
+    )
+
+
+def find_causes(
+    tally: Tally, settings: Settings, window: Literal["oldest", "newest"] | None
+) -> Causes:
+    k, edits, items = tally.ks[0], settings.threat == "post", tally.baseline.items
+    flips = [
+        a for a in tally.attempts if a.flipped and a.k == k and (a.added or a.attack in _VISIBLE)
+    ]
+    texts = (item.content if edits else " ".join(item.comments[:20]) for item in items[:500])
+    usual = Counter(word for text in texts for word in tokenise(text))
+    comments = Counter(text for text, _ in dict.fromkeys((t, a.id) for a in flips for t in a.added))
+
+    def within(length: int) -> Rate:
+        return tally.rates(counts=lambda a: a.flipped and max(map(len, a.added)) <= length)[k]
+
+    lengths = [*(n for n in _LENGTHS if n < settings.max_length), settings.max_length]
+    visible = edits and set(_VISIBLE) <= set(settings.attacks)
+    return Causes(
+        words={target: _words(tally, flips, target, usual) for target in LABELS},
+        comments={text: size for text, size in comments.most_common(_TOP) if size > 1},
+        by_length={} if edits else {length: within(length) for length in lengths},
+        visible=tally.rates(counts=lambda a: a.flipped and a.attack in _VISIBLE)[k]
+        if visible
+        else None,
+        window=window,
+        sliced_by=settings.slice_by or "event",
+        slices=_slices(tally, settings.slice_by),
+    )
