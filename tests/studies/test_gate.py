@@ -247,3 +247,11 @@ def test_the_gate_on_certified_accuracy(corpus, labels, k, limit, reason):
 def test_a_model_with_no_certificate_fails_that_gate(corpus):
     found = gullible.audit(corpus, model=toys.reads_all, attacks="random", min_certified_accuracy=0)
     assert found.exit_code == 1 and "has no certificate" in found.gate.failures[0]
+
+
+def test_only_a_defence_that_bounds_comments_excuses_a_deaf_model(corpus, tmp_path):
+    gullible.harden(corpus, tmp_path, model=toys.post_only, defences=["normalise"])
+    found = gullible.audit(
+        corpus, model=toys.post_only, defence=tmp_path, attacks="random", min_accuracy=0.1
+    )
+    assert found.exit_code == 1 and "ignores comments" in found.gate.failures[0]

@@ -15,7 +15,7 @@ from gullible.api.results import Place, Report, as_path, inputs, publish
 from gullible.api.stored import model_state
 from gullible.attacks import choose_attacks, require_known
 from gullible.attacks.comments.replay import read_replays
-from gullible.attacks.context import AttackContext, Start
+from gullible.attacks.context import AttackContext, Start, has_comment_gradients
 from gullible.attacks.plans import Attack, Controls, Threat
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Item, items_fingerprint
@@ -24,7 +24,6 @@ from gullible.corpus.read import Data
 from gullible.corpus.splits import SplitBy, split_corpus
 from gullible.defences.probes import require_same_model
 from gullible.detectors import DEFAULTS
-from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
@@ -121,7 +120,7 @@ def audit(
             given = open_unchecked(model, defence, model_options, threshold, trained_on, read)
             given.require_kind(corpus.kind)
             threshold = given.rule.threshold
-        has_gradients = not given or differentiable(given.detector) is not None
+        has_gradients = not given or has_comment_gradients(given)
         settings = Settings.of(
             arguments,
             threat=threat,

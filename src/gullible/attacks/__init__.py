@@ -62,7 +62,7 @@ def choose_attacks(
             raise GullibleError(f"`{name}` is an attack for --threat {_controls(name)}.")
     if "gradient" in (names or ()) and not has_gradients:
         raise GullibleError(
-            "`gradient` needs a model with gradients: a neural thread detector, or hf:NAME."
+            "`gradient` needs a model that reads comments and has gradients: a neural thread detector, or hf:NAME."
         )
     if names is None:
         names = [name for name in ATTACKS if name not in ON_REQUEST]

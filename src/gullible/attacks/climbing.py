@@ -8,7 +8,7 @@ import numpy as np
 from gullible.attacks.hosts import Hosts
 from gullible.attacks.plans import Change
 from gullible.corpus.item import Item
-from gullible.detectors.protocol import Defence
+from gullible.detectors.protocol import Screening
 from gullible.text.tokens import is_unspaced
 
 Words = tuple[str, ...]
@@ -60,7 +60,7 @@ def out_of_reach(margin: float, clean: float, slack: float) -> bool:
 
 
 def variants(
-    texts: Sequence[str], item: Item, defences: Sequence[Defence], rng: np.random.Generator
+    texts: Sequence[str], item: Item, defences: Sequence[Screening], rng: np.random.Generator
 ) -> tuple[str, ...]:
     """The texts; or against a defence, near copies that get past it and land where they count most."""
     if not defences:

@@ -14,11 +14,12 @@ from gullible.attacks.plans import Threat
 from gullible.attacks.pool import Pool, Vectoriser
 from gullible.batches import batches
 from gullible.corpus.item import Item
+from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import Meter, OutOfCallsError
 from gullible.detectors.model import Model
-from gullible.detectors.protocol import Defence, SoftTokens, Training, layers
+from gullible.detectors.protocol import Screening, SoftTokens, Training, layers
 from gullible.detectors.scoring import Scored, score_each
 from gullible.text.tokens import written_words
 
@@ -29,6 +30,15 @@ if TYPE_CHECKING:
 
 Start = Literal["copycat", "title", "comment"]
 T = TypeVar("T")
+
+
+def hides_comments(model: Model) -> bool:
+    """Whether a defence reads the comments itself, and shows the model inside it none."""
+    return any(getattr(layer, "hides_comments", False) for layer in layers(model.detector))
+
+
+def has_comment_gradients(model: Model) -> bool:
+    return differentiable(model.detector) is not None and not hides_comments(model)
 
 
 @dataclass
@@ -107,12 +117,14 @@ class AttackContext:
         return CommentEffects(self)
 
     @property
-    def defences(self) -> list[Defence]:
-        return [layer for layer in layers(self.victim.detector) if isinstance(layer, Defence)]
+    def defences(self) -> list[Screening]:
+        stack: Sequence[object] = layers(self.victim.detector)
+        return [layer for layer in stack if isinstance(layer, Screening)]
 
     @property
     def is_white_box(self) -> bool:
-        return isinstance(layers(self.victim.detector)[-1], SoftTokens)
+        inner = layers(self.victim.detector)[-1]
+        return isinstance(inner, SoftTokens) and not hides_comments(self.victim)
 
     @cached_property
     def white_box(self) -> "WhiteBox":

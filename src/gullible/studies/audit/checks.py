@@ -14,7 +14,6 @@ from gullible.detectors.meter import OutOfCallsError
 from gullible.detectors.scoring import score_each
 from gullible.errors import ModelError
 from gullible.studies.audit.baseline import Baseline
-from gullible.studies.audit.baseline import take_baseline as take_baseline
 
 _EMPTIED = 32  # items that are scored without what the adversary controls
 _RETESTED = 8  # of the largest effects

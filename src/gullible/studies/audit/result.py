@@ -123,7 +123,9 @@ class TestedModel:
     ignores_comments: bool
     gradients_from: str | None  # for the attacks that need them
     ignores_post: bool = False  # tested where the post is edited, as the other is with comments
-    by_design: bool = False  # it is Gullible's, or is behind a defence, and so is not miswired
+    by_design: bool = (
+        False  # it is Gullible's, or a defence bounds its comments, and so is not miswired
+    )
     has_certificate: bool = False  # against comments
 
 

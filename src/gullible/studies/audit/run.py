@@ -10,16 +10,15 @@ import numpy as np
 from gullible.attacks import family
 from gullible.attacks.comments import probes
 from gullible.attacks.comments.replay import Replay
-from gullible.attacks.context import AttackContext
+from gullible.attacks.context import AttackContext, has_comment_gradients, hides_comments
 from gullible.attacks.loop import Victim
 from gullible.attacks.plans import Attempt, Threat
 from gullible.attacks.pool import Pool
 from gullible.corpus.item import Item, is_fake, items_fingerprint, kind_of
-from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import OutOfCallsError
-from gullible.detectors.protocol import Certifying, Defence, Training
+from gullible.detectors.protocol import Certifying, Training
 from gullible.parallel.scorer import Scorer
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
@@ -161,7 +160,7 @@ def run_audit(
         by_posts = right_by_posts(model, items)
         window = None if edits else read_window(victim, baseline)
     cut_short = prepared.cut_short | {family(a.attack) for a in attempts if not a.finished}
-    has_gradients = differentiable(model.detector) is not None
+    certifying = isinstance(model.detector, Certifying)
     surrogate = "white_box" in vars(context) and not context.is_white_box
     used_own = "gradient" in settings.attacks or "white_box" in vars(context)
     names = [
@@ -189,8 +188,8 @@ def run_audit(
             if used_own
             else None,
             ignores_post=deaf and edits,
-            by_design=model.built_in is not None or isinstance(model.detector, Defence),
-            has_certificate=isinstance(model.detector, Certifying),
+            by_design=model.built_in is not None or certifying or hides_comments(model),
+            has_certificate=certifying,
         ),
         items_fingerprint=items_fingerprint(sorted(items, key=lambda item: item.id)),
         clean=clean,
@@ -234,4 +233,6 @@ def run_audit(
         attempts=[attempt for attempt in attempts if attempt.tried],
         examples=tally.examples(),
     )
-    return replace(audit, gate=judge(audit, tally.directions(with_unsure=True), has_gradients))
+    return replace(
+        audit, gate=judge(audit, tally.directions(with_unsure=True), has_comment_gradients(model))
+    )
