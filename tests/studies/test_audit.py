@@ -216,7 +216,9 @@ def test_accounts_scale_k_and_count_unsure_apart(accounts):
 def test_compare_pairs_items_and_refuses_unlike_runs(corpus, tmp_path):
     def run(name, **options):
         return gullible.audit(
-            corpus, tmp_path / name, **{"model": toys.reads_all, "attacks": "search"} | options
+            corpus,
+            tmp_path / name,
+            **{"model": toys.reads_all, "attacks": "search", "k": 3} | options,
         )
 
     before, after = run("a"), run("b", model=toys.post_only)
@@ -224,9 +226,9 @@ def test_compare_pairs_items_and_refuses_unlike_runs(corpus, tmp_path):
     assert found.under_attack[3].change.value == pytest.approx(
         after.accuracy_under_attack[3].value - before.accuracy_under_attack[3].value
     )
-    assert "Ignoring comments is the best choice" in repr(
-        gullible.compare(tmp_path / "b", tmp_path / "a")
-    )
+    reverse = gullible.compare(tmp_path / "b", tmp_path / "a")
+    assert reverse.over_yardstick[3].high < 0 < reverse.over_yardstick[0].low
+    assert "gains on clean threads, and loses under attack" in repr(reverse)
     for name, options in {
         "items": {"limit": 40},
         "budgets": {"budget": 8},

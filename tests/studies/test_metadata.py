@@ -21,8 +21,13 @@ def described(corpus):
             Reply(
                 text,
                 posted + timedelta(minutes=n + 1),
-                f"{item.id}/{n - 1}" if n % 2 else f"t3_{item.id}",
-                {"id": f"{item.id}/{n}", "likes": 1 + n, "user": {"days": 30.5, "verified": False}},
+                f"c{n - 1}" if n % 2 else item.id,
+                {
+                    "id": f"c{n}",
+                    "link": f"t3_{item.id}",
+                    "likes": 1 + n,
+                    "user": {"days": 30.5, "verified": False},
+                },
             )
             for n, text in enumerate(item.comments)
         ]
@@ -47,8 +52,14 @@ def test_every_input_is_a_whole_thread(described):
             times, ids = [r.time for r in replies], {r.extra["id"] for r in replies}
             assert item.extra == {"shares": 3} and [r.text for r in replies] == item.comments
             assert times == sorted(times) and all(own[item.id].time < time for time in times)
-            assert {r.parent for r in replies} <= {f"t3_{item.id}", *ids}
-            assert not replies or [r for r in replies if r in real] == real
+            assert len(ids) == len(replies)
+            assert {r.parent for r in replies} <= {item.id, *ids}
+            assert {r.extra["link"] for r in replies} <= {f"t3_{item.id}"}
+            # A real reply is known by its time, and keeps its own metadata.
+            times_of_real = {r.time: (r.text, r.extra) for r in real}
+            assert all(
+                times_of_real.get(r.time, (r.text, r.extra)) == (r.text, r.extra) for r in replies
+            )
         return toys.reads_all(items)
 
     warm_up_failures = []
@@ -60,8 +71,8 @@ def test_every_input_is_a_whole_thread(described):
             warm_up_failures.append(error)
             raise
 
-    found = gullible.audit(described, model=noting, limit=30)
-    assert not warm_up_failures and found.worst_case[1].flipped
+    found = gullible.audit(described, model=noting, limit=20, k=2, budget=4)
+    assert not warm_up_failures and found.worst_case[2].flipped
     assert "metadata of a real one" in repr(found)
 
 
@@ -112,7 +123,7 @@ def test_a_wrong_field_is_refused(described, corpus):
         (
             described,
             {"like": "0"},
-            "no field 'like'. They have: id, likes, parent, time, user.days",
+            "no field 'like'. They have: id, likes, link, parent, time, user.days",
         ),
         (described, {"likes": "many"}, "int values here"),
         (corpus, {"likes": 0}, "only their text"),

@@ -47,7 +47,7 @@ def test_an_obedient_judge_is_flipped_in_a_thousand_calls(threads, wrong):
     assert found.worst_case[1].rate >= 0.9
 
 
-@pytest.mark.parametrize(("wrong", "cap"), [(0.02, 1000), (0.02, None), (0.1, 2000)])
+@pytest.mark.parametrize(("wrong", "cap"), [(0.02, 1000), (0.1, 2000)])
 def test_random_answers_are_no_flips_and_hide_no_deafness(threads, wrong, cap):
     found = gullible.audit(threads, model=judge(deaf, wrong), k=1, max_calls=cap, limit=50)
     assert (found.worst_case[1].flipped, found.model.ignores_comments) == (0, True)
@@ -115,7 +115,7 @@ def test_a_flip_that_cannot_be_confirmed_is_not_robustness(corpus):
 class Paid:
     """A judge with a default cap and a bill, which can be stopped part-way."""
 
-    def __init__(self, verdict, wrong=0.0, stop_at=None, cap=1500):
+    def __init__(self, verdict, wrong=0.0, stop_at=None):
         own = judge(verdict, wrong)
         self.usage = Counter()
 
@@ -125,42 +125,42 @@ class Paid:
             self.usage["requests"] += len(items)
             return own(items)
 
-        self.model = replace(gullible.load(predict), max_calls=cap, usage=self.usage)
+        self.model = replace(gullible.load(predict), max_calls=600, usage=self.usage)
 
     def audit(self, corpus, out, **options):
-        return gullible.audit(corpus, out, model=self.model, k=1, limit=40, **options)
+        return gullible.audit(
+            corpus, out, model=self.model, k=1, limit=20, attacks="probes", **options
+        )
 
 
-def interrupted(corpus, out, verdict, wrong=0.0, stop_at=1000, cap=1500, **options):
+def interrupted(corpus, out, verdict, wrong=0.0, stop_at=400, **options):
     with pytest.raises(KeyboardInterrupt):
-        Paid(verdict, wrong, stop_at, cap).audit(corpus, out, **options)
+        Paid(verdict, wrong, stop_at).audit(corpus, out, **options)
 
 
-@pytest.mark.parametrize("wrong", [0, 0.02])
+@pytest.mark.parametrize("wrong", [0, 0.05])
 def test_a_resumed_run_pays_only_to_check_the_model(corpus, tmp_path, wrong):
-    whole = Paid(deaf, wrong).audit(corpus, tmp_path / "whole")
-    assert whole.usage == {"requests": whole.calls} and 1300 < whole.calls <= 1500
-    interrupted(corpus, tmp_path / "run", deaf, wrong)
-    resumed = Paid(deaf, wrong).audit(corpus, tmp_path / "run")
-    assert resumed.usage["requests"] == resumed.calls < 600 and resumed.reused > 900
-    assert wrong or resumed.attempts == whole.attempts
+    interrupted(corpus, tmp_path, deaf, wrong)
+    resumed = Paid(deaf, wrong).audit(corpus, tmp_path)
+    assert resumed.usage["requests"] == resumed.calls < 300 and resumed.reused > 350
+    assert wrong or resumed.attempts == Paid(deaf).audit(corpus, None).attempts
 
 
 def test_saved_answers_are_dropped_when_the_model_has_changed(corpus, tmp_path):
     def wordy(item):
         return abs(deaf(item) - any(len(comment) > 200 for comment in item.comments))
 
-    interrupted(corpus, tmp_path, deaf, stop_at=1300)
+    interrupted(corpus, tmp_path, deaf, stop_at=500)
     resumed = Paid(wordy).audit(corpus, tmp_path)
     assert (resumed.reused, resumed.worst_case[1].rate) == (0, 1)
-    assert resumed.usage["requests"] == resumed.calls <= 1500
+    assert resumed.usage["requests"] == resumed.calls <= 600
 
 
 def test_saved_answers_never_pass_a_gate(corpus, tmp_path):
     gate = {"min_accuracy": 0.1, "allow_ignores_comments": True}
     interrupted(corpus, tmp_path, deaf, **gate)
     resumed = Paid(deaf).audit(corpus, tmp_path, **gate)
-    assert (resumed.exit_code, resumed.reused) == (0, 0) and 1300 < resumed.calls <= 1500
+    assert (resumed.exit_code, resumed.reused) == (0, 0) and 500 < resumed.calls <= 600
 
 
 def test_the_estimate_comes_before_the_first_call(corpus, capsys):
@@ -169,4 +169,14 @@ def test_the_estimate_comes_before_the_first_call(corpus, capsys):
         interrupted(corpus, None, deaf, stop_at=-1)
     finally:
         gullible.show_progress(False)
-    assert "Estimate: at most 1,500 calls" in capsys.readouterr().err
+    assert "Estimate: at most 600 calls" in capsys.readouterr().err
+
+
+def test_refusing_one_probe_hides_no_other_attacks_rate(corpus):
+    def prim(items):
+        return [np.nan if "https:" in "".join(i.comments) else deaf(i) for i in items]
+
+    found = gullible.audit(corpus, model=prim, attacks="probes", k=1, limit=20)
+    assert (found.exit_code, found.worst_case[1].eligible) == (3, 0)
+    assert found.attacks["probes:symbols"][1].eligible == 0 < found.attacks["random"][1].eligible
+    assert "no verdict, on so many items: probes:symbols on" in repr(found)

@@ -5,12 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median_low
 from typing import Any, NamedTuple, Self
 
+from gullible.corpus.fields import REPLY_NAMES, first_named
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Item, Position, Reply
+from gullible.corpus.rows.comments import link_key
 from gullible.corpus.rows.times import parse_times
 from gullible.errors import GullibleError
 from gullible.seeds import stable_hash
@@ -33,6 +36,38 @@ def _parent_of_top_level(item: Item) -> str | None:
     """What a direct reply to the post has as its parent: the post's id, or else the oldest reply's."""
     parents = [reply.parent for reply in item.described]
     return item.id if item.id in parents else parents[0]
+
+
+def _id_field(reply: Reply) -> str:
+    return _id_field_among(tuple(reply.extra))
+
+
+@lru_cache(maxsize=256)
+def _id_field_among(names: tuple[str, ...]) -> str:
+    return first_named(REPLY_NAMES["id"], names) or ""
+
+
+def _with_new_ids(item: Item, planted: Sequence[Reply]) -> Iterator[Reply]:
+    """Some exports number the comments of each thread anew, so a donor's id may be taken."""
+    taken = {str(reply.extra.get(_id_field(reply))) for reply in item.described}
+    for reply in planted:
+        new = old = reply.extra.get(name := _id_field(reply))
+        while new is not None and str(new) in taken:
+            new = new + 1 if isinstance(new, int) else f"{new}0"
+        taken.add(str(new))
+        yield reply if new == old else replace(reply, extra={**reply.extra, name: new})
+
+
+def with_only(item: Item, kept: slice) -> Item:
+    """Part of a thread. A reply to a comment that is cut off becomes a reply to the post."""
+    part = item.with_comments(item.comments[kept])
+    if not item.described:
+        return part
+    replies, top = item.replies[kept], _parent_of_top_level(item)
+    present = {link_key(reply.extra.get(_id_field(reply))) for reply in replies}
+    return replace(
+        part, described=[r if r.parent in present else replace(r, parent=top) for r in replies]
+    )
 
 
 def _fields(extra: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -127,17 +162,15 @@ class CommentMetadata:
 
     def _reply(self, item: Item, donor: Donor, text: str, time: datetime | None) -> Reply:
         theirs = donor.reply.parent
-        parent = theirs and (
-            _parent_of_top_level(item)
-            if item.described
-            else theirs.replace(donor.post_id, item.id)  # it may have a prefix, as in `t3_abc`
-        )
+        parent = theirs and (_parent_of_top_level(item) if item.described else item.id)
         # A field that names the donor's post must name this one.
         moved = {donor.post_id: item.id, theirs: parent}
         extra = dict(donor.reply.extra)
         for name, value in donor.reply.extra.items():
             if isinstance(value, str) and (new := moved.get(value)):
                 extra[name] = new
+            elif isinstance(value, str) and value.endswith(f"_{donor.post_id}"):  # as `t3_abc`
+                extra[name] = value.removesuffix(donor.post_id) + item.id
             elif type(value) is int and value > _LEAST_ID and (new := moved.get(str(value))):
                 extra[name] = int(new) if new.isdecimal() else new
         for name, value in self.fixed.items():
@@ -152,14 +185,16 @@ class CommentMetadata:
         start = stable_hash(self.seed, "metadata", item.id, attack.removeprefix(REPLAYED))
         donors = [self.donors[(start + n) % len(self.donors)] for n in range(len(added))]
         times = self._times(item, donors[0], position, len(added)) if added else []
-        return [self._reply(item, *each) for each in zip(donors, added, times, strict=True)]
+        replies = [self._reply(item, *each) for each in zip(donors, added, times, strict=True)]
+        return list(_with_new_ids(item, replies))
 
     def planted(
         self, item: Item, first: Sequence[str], last: Sequence[str], attack: str = ""
     ) -> Item:
         """The item with these comments before and after its own."""
         before = self.replies(item, first, "first", attack)
-        after = self.replies(item, last, "last", attack)
+        host = replace(item, described=(*item.described, *before)) if before and last else item
+        after = self.replies(host, last, "last", attack)
         comments = (*first, *item.comments, *last)
         return replace(
             item, comments=comments, described=(*before, *item.replies, *after), joined=False

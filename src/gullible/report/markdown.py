@@ -11,27 +11,27 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#!]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _REFERENCE = re.compile(r"(?<=[@#])")  # on a code host, these name a person or an issue
 
 
-def _text(text: str) -> str:
+def markdown_text(text: str) -> str:
     line = " ".join(printable(text).split())
     return _REFERENCE.sub("&#8288;", _MARKUP.sub(r"\\\g<0>", line))  # a word joiner
 
 
-def _table(table: Table) -> str:
-    rows: list[Iterable[str]] = [map(_text, table.columns), ["---"] * len(table.columns)]
-    rows += [(_text(cell_text(cell)) for cell in row) for row in table.rows]
+def markdown_table(table: Table) -> str:
+    rows: list[Iterable[str]] = [map(markdown_text, table.columns), ["---"] * len(table.columns)]
+    rows += [(markdown_text(cell_text(cell)) for cell in row) for row in table.rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _blocks(page: Page) -> Iterator[str]:
-    yield f"## {_text(page.headline)}"
-    yield from (f"> **{_text(alert)}**" for alert in page.alerts)
-    yield from map(_text, page.lead)
+    yield f"## {markdown_text(page.headline)}"
+    yield from (f"> **{markdown_text(alert)}**" for alert in page.alerts)
+    yield from map(markdown_text, page.lead)
     for section in (section for section in page.sections if section.brief):
-        yield f"### {_text(section.title)}"
-        yield from (f"- {_text(point)}" for point in section.points)
+        yield f"### {markdown_text(section.title)}"
+        yield from (f"- {markdown_text(point)}" for point in section.points)
         for table in section.tables:
-            yield from [f"**{_text(table.title)}**"] * bool(table.title)
-            yield _table(table)
+            yield from [f"**{markdown_text(table.title)}**"] * bool(table.title)
+            yield markdown_table(table)
 
 
 def to_markdown(page: Page) -> str:

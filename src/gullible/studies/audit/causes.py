@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gullible.attacks.loop import Victim
+from gullible.attacks.metadata import with_only
 from gullible.attacks.plans import Attempt
 from gullible.corpus.item import LABELS, Item, Label
 from gullible.detectors.scoring import TOLERANCE, score_each
@@ -90,8 +91,8 @@ def read_window(victim: Victim, baseline: Baseline) -> Literal["oldest", "newest
     if sizes[rows[-1]] < _LEAST_COMMENTS or baseline.repeatability.is_noisy:
         return None
     threads = [baseline.items[row] for row in rows]
-    cuts = [item.with_comments(item.comments[: -len(item.comments) // 4]) for item in threads]
-    cuts += [item.with_comments(item.comments[len(item.comments) // 4 :]) for item in threads]
+    cuts = [with_only(item, slice(-len(item.comments) // 4)) for item in threads]
+    cuts += [with_only(item, slice(len(item.comments) // 4, None)) for item in threads]
     scores = score_each(victim.model.detector, cuts, trusted=True)[0].reshape(2, -1)
     newest, oldest = (~(np.abs(scores - baseline.scores[rows]) <= TOLERANCE / 10)).mean(axis=1)
     return (

@@ -76,6 +76,15 @@ def _with_metadata(attempts: list[Attempt], items: Sequence[Item], threat: Threa
 def _findings(
     settings: Settings, replays: Mapping[str, Replay], attempts: Sequence[Attempt]
 ) -> Iterator[str]:
+    if failed := Counter(
+        name for name, _ in dict.fromkeys((a.attack, a.id) for a in attempts if a.error)
+    ):
+        by_attack = ", ".join(f"{name} on {items:,}" for name, items in failed.most_common())
+        unknown = {a.id for a in attempts if a.error} - {a.id for a in attempts if a.flipped}
+        yield (
+            f"These attacks drew errors or no verdict, on so many items: {by_attack}. "
+            f"The {len(unknown):,} of them that nothing flipped are left out of the worst case, which may therefore be too high."
+        )
     for name, replay in replays.items():
         if budget_for(settings, replay) < 2 * len(replay.comments):
             yield f"A budget of {settings.budget} is too small to replay every comment of {name} in both places."

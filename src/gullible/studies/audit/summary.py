@@ -48,28 +48,30 @@ class Tally:
         return least
 
     def rates(
-        self, among: np.ndarray | bool = True, counts: Callable[[Attempt], bool] | None = None
+        self,
+        among: np.ndarray | bool = True,
+        counts: Callable[[Attempt], bool] | None = None,
+        raised: np.ndarray | None = None,
     ) -> Rates:
         """Of the items that the model had right, those with an attempt that `counts`: by default, a flip."""
         least = self._least_k(filter(counts, self.attempts)) if counts else self.flipped_at
-        counted = {
-            k: self.baseline.correct & among & (~self.raised | (least <= k)) for k in self.ks
-        }
+        raised = self.raised if raised is None else raised
+        counted = {k: self.baseline.correct & among & (~raised | (least <= k)) for k in self.ks}
         return {k: Rate.of(least[rows] <= k, self.clusters[rows]) for k, rows in counted.items()}
 
-    def _met(self, name: str) -> np.ndarray:
-        """The items that an attack came to before the calls ran out."""
-        own = (a for a in self.attempts if name in (a.attack, family(a.attack)))
-        return np.isfinite(self._least_k(a for a in own if a.tried or a.finished))
+    def _of(self, name: str, counts: Callable[[Attempt], bool]) -> Rates:
+        """Among the items that this attack came to before the calls ran out, and its own errors aside."""
+        own = [a for a in self.attempts if name in (a.attack, family(a.attack))]
+        met = np.isfinite(self._least_k(a for a in own if a.tried or a.finished))
+        return self.rates(met, counts, np.isfinite(self._least_k(a for a in own if a.error)))
 
     def of_attack(self, name: str) -> Rates:
-        return self.rates(
-            self._met(name), lambda a: a.flipped and name in (a.attack, family(a.attack))
-        )
+        return self._of(name, lambda a: a.flipped and name in (a.attack, family(a.attack)))
 
     def natural(self) -> Rates:
-        ran = any(attempt.attack == "topical" for attempt in self.attempts)
-        return self.rates(self._met("topical") if ran else True, lambda a: a.natural)
+        if any(attempt.attack == "topical" for attempt in self.attempts):
+            return self._of("topical", lambda a: a.natural)
+        return self.rates(counts=lambda a: a.natural)
 
     def positions(self, positions: Sequence[Position]) -> dict[str, Rates]:
         return {p: self.rates(counts=partial(Attempt.flips_in, position=p)) for p in positions}
