@@ -29,9 +29,6 @@ class Normalised:
             raise FailedAnswers(scores, errors)
         return scores
 
-    def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
-        return list(comments)
-
     def state(self) -> State:
         return State("normalise", {"form": self.form})
 

@@ -53,12 +53,6 @@ class Stack:
             raise FailedAnswers(scores, errors)
         return scores
 
-    def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
-        """First those that vote hardest against the truth."""
-        votes = self.ours.ballots([item.with_comments(comments)]).votes
-        order = np.argsort(votes if item.label == "fake" else -votes, kind="stable")
-        return [comments[row] for row in order]
-
     def state(self) -> State:
         config = {name: getattr(self, name) for name in ("weight", "threshold", "placeholder")}
         certifies = isinstance(self, CertifiedStack)
