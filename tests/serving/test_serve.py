@@ -52,7 +52,7 @@ def test_it_answers_as_the_model_does_to_many_clients_and_to_an_audit(served, co
     assert [a["verdicts"][0] for a in answers] == model.verdicts(items)
     assert [a["certified_k"][0] for a in answers] == model.certified_k(items).tolist()
 
-    options = {"attacks": "search,compose", "k": 1, "limit": 20}
+    options = {"attacks": "search,probes", "k": 1, "limit": 20}
     remote = gullible.audit(corpus, model=url, model_options=ModelOptions(max_rate=1e4), **options)
     local = gullible.audit(corpus, **own, **options)
     assert local.worst_case[1].flipped > 0

@@ -21,7 +21,7 @@ def _against_ignoring(result: Comparison, k: int) -> str:
     else:
         verdict = "Ignoring comments does about as well here"
     return (
-        f"{verdict}. Our {result.yardstick_name}, which reads none, is right on {percent(result.yardstick.value)}. "
+        f"{verdict}, at k = {k}. Our {result.yardstick_name}, which reads none, is right on {percent(result.yardstick.value)}. "
         f"The second model differs from it by {points(clean)} when clean, and by {points(attacked)} under attack."
     )
 
@@ -42,14 +42,14 @@ def comparison_page(result: Comparison) -> Page:
     rows: list[list[Cell]] = [
         _row("accuracy, clean", clean),
         *(_row(f"recall, {label}", pair) for label, pair in result.recall.items()),
-        *(_row(f"accuracy under attack, k = {n}", p) for n, p in result.under_attack.items()),
+        *(_row(f"under attack, k = {n}", p) for n, p in result.under_attack.items()),
         *(
             _row(f"certified, k = {n}", p)
             for n, p in result.certified.items()
             if p.before or p.after
         ),
         *(_row(f"flip rate, k = {n}", pair) for n, pair in result.flip_rates.items()),
-        ["calls of the model in the audit", *result.calls, None],
+        ["model calls", *result.calls, None],
     ]
     note = "Ranges are 95% intervals. A flip rate is the share of a model's own right verdicts that an attack overturned."
     if any(pair.before or pair.after for pair in result.certified.values()):
