@@ -15,28 +15,35 @@ COMMENTS_EACH = 143  # so that a million comments are on 7,000 posts
 WORDS = (
     "the dam ferry mayor said is not was closed late why source please café no proof here".split()
 )
+RNG = random.Random(0)
+TEXTS = [" ".join(RNG.choices(WORDS, k=RNG.randint(4, 40))) for _ in range(10_000)]
 
 
-def threads(comments):
-    """Posts, each with a tree of comments, in the columns of a Reddit export."""
-    rng = random.Random(0)
-    texts = [" ".join(rng.choices(WORDS, k=rng.randint(4, 40))) for _ in range(10_000)]
+def posts(comments):
     for post in range(round(comments / COMMENTS_EACH)):
-        start, name = 1_600_000_000 + 400 * post, f"p{post}"
-        label = ("fake", "real")[post % 2]
-        rows = [
-            {
-                "id": f"c{post}x{n}",
-                "link_id": f"t3_{name}",
-                "parent_id": f"t1_c{post}x{rng.randrange(n)}" if n % 2 else f"t3_{name}",
-                "body": f"{rng.choice(texts)}, {n}",
-                "author": f"user{rng.randrange(100_000)}",
-                "score": rng.randrange(100),
-                "created_utc": start + rng.randrange(86_400),
-            }
-            for n in range(COMMENTS_EACH)
-        ]
-        yield {"id": name, "title": rng.choice(texts), "created_utc": start, "label": label}, rows
+        cells = {
+            "id": f"p{post}",
+            "title": TEXTS[post % len(TEXTS)],
+            "label": ("fake", "real")[post % 2],
+        }
+        yield cells | {"created_utc": 1_600_000_000 + 400 * post}
+
+
+def replies(post):
+    """A tree of comments, in the columns of a Reddit export."""
+    name, start = post["id"], post["created_utc"]
+    return [
+        {
+            "id": f"{name}c{n}",
+            "link_id": f"t3_{name}",
+            "parent_id": f"t1_{name}c{n // 2}" if n % 2 else f"t3_{name}",
+            "body": f"{TEXTS[draw % len(TEXTS)]}, {n}",
+            "author": f"user{draw % 100_000}",
+            "score": draw % 100,
+            "created_utc": start + draw % 86_400,
+        }
+        for n, draw in enumerate(RNG.choices(range(10**9), k=COMMENTS_EACH))
+    ]
 
 
 def write_csv(path, rows):
@@ -47,21 +54,21 @@ def write_csv(path, rows):
 
 
 def two_tables(folder, comments):
-    write_csv(folder / "posts.csv", (post for post, _ in threads(comments)))
-    write_csv(folder / "comments.csv", (row for _, rows in threads(comments) for row in rows))
+    write_csv(folder / "posts.csv", posts(comments))
+    write_csv(folder / "comments.csv", (row for post in posts(comments) for row in replies(post)))
 
 
 def one_table(folder, comments):
     with (folder / "all.jsonl").open("w") as file:
-        for post, rows in threads(comments):
-            file.writelines(json.dumps(row) + "\n" for row in (post, *rows))
+        for post in posts(comments):
+            file.writelines(json.dumps(row) + "\n" for row in (post, *replies(post)))
 
 
 def small_files(folder, comments):
     """With dates as X writes them, which take longer to read than Unix time."""
-    write_csv(folder / "posts.csv", (post for post, _ in threads(comments)))
-    for post, rows in threads(comments):
-        for row in rows:
+    write_csv(folder / "posts.csv", posts(comments))
+    for post in posts(comments):
+        for row in (rows := replies(post)):
             del row["link_id"]
             time = datetime.fromtimestamp(row.pop("created_utc"), UTC)
             row["created_at"] = f"{time:%a %b %d %H:%M:%S +0000 %Y}"
@@ -73,11 +80,7 @@ LAYOUTS = {
     "a CSV file for each post": small_files,
     "one JSON Lines table": one_table,
 }
-READ = """
-import sys
-from gullible.corpus.read import read_corpus
-assert sum(len(item.comments) for item in read_corpus(sys.argv[1]).items) == int(sys.argv[2])
-"""
+READ = "import sys, gullible; assert gullible.data(sys.argv[1]).comments == int(sys.argv[2])"
 
 
 def measure(layout, comments):
@@ -90,7 +93,9 @@ def measure(layout, comments):
     return [layout, comments, f"{seconds:.1f}", f"{cpu:.1f}", round(megabytes)]
 
 
+RUNS = [(layout, 10**6) for layout in LAYOUTS] + [(layout, 10**7) for layout in list(LAYOUTS)[:2]]
+COLUMNS = ["Layout", "Comments", "Seconds", "CPU seconds", "Peak MB"]
+
+
 def reading():
-    rows = [measure(layout, 10**6) for layout in LAYOUTS]
-    rows += [measure(layout, 10**7) for layout in list(LAYOUTS)[:2]]
-    show("Reading speed", ["Layout", "Comments", "Seconds", "CPU seconds", "Peak MB"], rows)
+    show("Reading speed", COLUMNS, [measure(*run) for run in RUNS])

@@ -196,6 +196,14 @@ EXPORTS = {
             ]
         )
     },
+    "a folder for each post": {f"{post['id']}/post.json": {"text": post["text"]} for post in PLAIN}
+    | {
+        f"{post}/comments.json": tree(
+            post, lambda r, below: {"id": r[0], "text": r[3], "replies": below}
+        )
+        for post in POSTS
+    },
+    "Mastodon": {"a.json": [row | {"account": {"id": 1}, "labels": []} for row in V1]},
     "a file for each post": {"posts.csv": csv(PLAIN)}
     | {
         f"more/{post}.json": [
@@ -272,6 +280,42 @@ def test_ids_that_restart_keep_their_own_comments(tmp_path):
     ]
     with pytest.raises(GullibleError, match="could be on either"):
         read_corpus(write(tmp_path / "b", files | {"comments.csv": "post_id,text\n1,hm\n"}))
+
+
+def test_ids_may_restart_among_replies_and_be_shared_by_posts_and_comments(tmp_path):
+    files = {
+        "test.csv": "id,parent_id,text\n1,,a\n2,1,b\n3,2,c\n",
+        "train.csv": "id,parent_id,text\n2,,d\n1,2,e\n",
+    }
+    assert threads(read_corpus(write(tmp_path, files)).items) == [
+        ("1", "a", ("b", "c")),
+        ("2", "d", ("e",)),
+    ]
+    rows = [
+        {"post_id": 1, "comment_id": None, "text": "a"},
+        {"post_id": 1, "comment_id": 1, "text": "b"},
+    ]
+    assert threads(read_corpus(rows).items) == [("1", "a", ("b",))]
+
+
+def test_parents_that_pandas_saved_as_floats(tmp_path):
+    rows = [{"id": 552784600502915072, "text": "a"}, {"id": 552785249420447745, "text": "b"}]
+    rows[1]["in_reply_to"] = rows[0]["id"]
+    assert read_corpus(write(tmp_path, {"a.csv": csv(rows)})).items[0].comments == ("b",)
+
+
+def test_an_accounts_replies_to_itself_are_its_posts():
+    rows = [{"account": "u", "id": n, "in_reply_to": n - 1, "text": f"p{n}"} for n in (1, 2)]
+    assert threads(read_corpus(rows).items) == [("u", "", ("p1", "p2"))]
+
+
+def test_a_corrected_label_is_written_into_a_table_of_posts_and_replies(tmp_path):
+    path = (
+        write(tmp_path, EXPORTS["Reddit, one table"] | {"sheet.csv": "id,corrected\n12,fake\n"})
+        / "all.csv"
+    )
+    gullible.labels(path, tmp_path / "new.csv", apply=tmp_path / "sheet.csv")
+    assert (tmp_path / "new.csv").read_text() == path.read_text().replace("real", "fake")
 
 
 def test_repeats_and_conflicts_are_counted_and_every_command_agrees():

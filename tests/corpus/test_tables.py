@@ -288,7 +288,7 @@ def test_a_count_of_replies_is_not_a_reply(tmp_path):
 
 
 def test_a_late_accent_decides_the_encoding(tmp_path):
-    content = "text\n" + "plain words\n" * 200_000 + "the mayor\u2019s café\n"
+    content = "text\n" + ("plain words " * 100 + "\n") * 2000 + "the mayor\u2019s café\n"
     assert (
         read(tmp_path, "a.csv", content.encode("cp1252")).items[-1].text == "the mayor\u2019s café"
     )
@@ -344,6 +344,8 @@ def test_a_cut_character_is_refused_by_line(tmp_path, line, start):
         ("a.csv", "tweet,kind,flag\nDam,claim,real\nBus,post,title\n", ["Dam", "Bus"]),
         ("a.csv", "Posts\nid,text,note\n1,a\n", ["a"]),
         ("a.csv", ",tweet,kind\n0,Dam,claim\n", ["Dam"]),
+        ("a.csv", "id,text,label,likes\n1,a,fake,2\nTotal,,,2\n", ["a"]),
+        ("a.json", '{"columns": ["text"], "index": [0], "data": [["a"]]}', ["a"]),
         ("a.json", '{"x": {"text": "a"}, "y": {"text": "b"}}', ["a", "b"]),
         ("a.json", '{"text": ["a", "b"], "id": [1, 2]}', ["a", "b"]),
     ],

@@ -13,7 +13,7 @@ from gullible.corpus.options import ReadOptions
 from gullible.errors import GullibleError
 
 _POSTS = "post submission article news tweet story video thread source"
-_TIMES = "time timestamp createdat createdutc createdtime datetime date publishdate publishedat published created"
+_TIMES = "createdat createdutc createdtime timestamp time datetime date publishdate publishedat published created"
 _TEXTS = "body content fulltext textoriginal textdisplay rawcontent"
 _LAST_TEXTS = "article post tweet statement claim message caption texto texte 正文 内容"
 
@@ -123,6 +123,9 @@ def _item_columns(columns: tuple[str, ...], chosen: tuple[tuple[str, str], ...])
     found = {field: first_named(names, free) for field, names in NAMES.items()} | given
     if found["title"] and not found["text"] and "text" not in given:
         found["text"] = first_named(["description"], free)  # with no title, it is an account's
+    labels = [name for name in free if plain(name).endswith("label")]
+    if len(labels) == 1 and not found["label"] and "label" not in given:
+        found["label"] = labels[0]
     return {field: column for field, column in found.items() if column is not None}
 
 

@@ -94,9 +94,10 @@ class File:
         """
         first, pool = b"", list[bytes]()
         for block in self._blocks(ceiling):
-            first = first or block[:4096].splitlines(True)[0].rstrip(bytes(range(128, 256)))
-            if len(pool) < _POOL_LINES and not block.isascii():
-                pool += (line for line in block.splitlines(True) if not line.isascii())
+            if not first or (len(pool) < _POOL_LINES and not block.isascii()):
+                lines = block.splitlines(True)
+                first = first or lines.pop(0)
+                pool += (line for line in lines if not line.isascii())
         margin = max(len(pool) // 4, (len(pool) - _SAMPLE_LINES) // 2)
         return first + b"".join(sorted(pool, key=len)[margin : len(pool) - margin])
 

@@ -14,8 +14,8 @@ class Notes(list[str]):
         self.unread: dict[str, dict[str, None]] = defaultdict(dict)  # by kind, as ordered sets
         self.encodings = Counter[str]()  # files in each
 
-    def tally(self, what: str, example: str) -> None:
-        self.tallies[what] += 1
+    def tally(self, what: str, example: str, count: int = 1) -> None:
+        self.tallies[what] += count
         self.examples.setdefault(what, example)
 
     def skip(self, kind: str, names: Iterable[str]) -> None:

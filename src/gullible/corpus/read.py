@@ -18,8 +18,9 @@ from gullible.corpus.notes import Notes, unread_line
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.readers import READERS, pheme, readers, tables
 from gullible.corpus.rows.build import build_corpus
+from gullible.corpus.rows.links import has_links
 from gullible.corpus.rows.records import PEEK, Row, rows_of
-from gullible.corpus.rows.threads import has_links, threaded
+from gullible.corpus.rows.threads import threaded
 from gullible.errors import GullibleError
 from gullible.progress import note
 

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from gullible.corpus.rows.cells import parse_json
 from gullible.corpus.rows.envelopes import as_rows, is_rows, rows_in
 from gullible.errors import GullibleError
 
+_NOTICES = {"meta", "errors", "delete", "limit"}  # what X sends in place of posts
 _KEY = re.compile(r'"([A-Za-z_. -]{2,40})"\s*:')
 
 
@@ -24,7 +26,7 @@ def _records(value: Any, where: str, place: int, table: str) -> Iterator[Record]
             raise GullibleError(
                 f"{where}: expected an object with `text`, found {type(row).__name__}."
             )
-        if row.keys() != {"meta"}:  # a page with no results
+        if not (row and row.keys() <= _NOTICES):
             yield Record(where, row, place * (row is value), (), table)
 
 
@@ -61,6 +63,9 @@ def _lists(file: File, options: ReadOptions) -> dict[str, list[Any]]:
             return {"": [{name: own.get(key) for name, own in value.items()} for key in keys]}
         if not (fields or is_page):  # by id
             return {"": [row if "id" in row else {"id": key, **row} for key, row in value.items()]}
+    if value.keys() == {"columns", "index", "data"}:  # pandas again
+        with suppress(TypeError, ValueError):
+            return {"": [dict(zip(value["columns"], row, strict=True)) for row in value["data"]]}
     if "text" in fields and (rows := as_rows(value)):
         return {"": rows}
     if is_page:
@@ -68,7 +73,9 @@ def _lists(file: File, options: ReadOptions) -> dict[str, list[Any]]:
     lists = {name: rows for name, rows in value.items() if rows and is_rows(rows)}
     if lists and not fields.keys() & {"id", "text", "title", "label", "account"}:
         return lists if len(lists) > 1 else {"": next(iter(lists.values()))}
-    return {"": [value if "id" in fields else {"id": file.stem.rpartition("/")[2], **value}]}
+    name = file.stem.rpartition("/")[2]  # such as `17.json`, or `17/post.json`
+    name = file.folders[0] if match_columns([name], options) else name
+    return {"": [value if "id" in fields else {"id": name, **value}]}
 
 
 def json_tables(file: File, options: ReadOptions) -> list[Table]:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from gullible.corpus.fields import Record, plain
 from gullible.corpus.files import File, found
@@ -24,17 +23,17 @@ def recognises(files: list[File]) -> bool:
     return is_classes and 2 * len(_texts(files)) > len(files)
 
 
-def _beside(file: File, paths: set[PurePosixPath]) -> PurePosixPath | None:
+def _beside(file: File, paths: set[str]) -> str | None:
     """The article of which this is a side file: `fake/1.txt` for `fake-pos/1.txt`."""
     folder = file.path.parent
     names = (folder.name[: match.start()] for match in re.finditer(r"(?<=.)[-_ ]", folder.name))
-    others = (folder.parent / name / file.path.name for name in names)
+    others = (str(folder.parent / name / file.stem.rpartition("/")[2]) for name in names)
     return next((path for path in others if path in paths), None)
 
 
 def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
     texts = _texts(files)
-    paths = {file.path for file in texts}
+    paths = {file.stem for file in texts}
     sides = {file: article for file in texts if (article := _beside(file, paths))}
     titles = {sides[file]: file for file in sides if plain(file.folders[0]).endswith("titles")}
     side_folders = {file.path.parent for file in sides}
@@ -57,7 +56,7 @@ def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Reco
         is_own = plain(folder) in CLASS_WORDS or "label" not in cells
         row = {
             "id": file.stem,
-            "title": titles[file.path].text(options.encoding) if file.path in titles else "",
+            "title": titles[file.stem].text(options.encoding) if file.stem in titles else "",
             "text": file.text(options.encoding),
             "label": folder if is_own else cells["label"],
             "event": "" if plain(collection) in (*cells.values(), *SPLITS) else collection,

@@ -16,7 +16,7 @@ _ARTICLE = "news content.json"
 
 
 def recognises(files: list[File]) -> bool:
-    return any(file.path.name == _ARTICLE for file in files)
+    return any(file.name.name == _ARTICLE for file in files)
 
 
 def _replies(replies: Any, parent: str | None = None) -> list[Any]:
@@ -35,11 +35,11 @@ def _replies(replies: Any, parent: str | None = None) -> list[Any]:
 def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
     replies: dict[PurePosixPath, list[File]] = defaultdict(list)
     for file in files:
-        if file.path.name == "replies.json":
+        if file.name.name == "replies.json":
             replies[file.path.parent].append(file)
-        elif file.path.parent.name == "replies" and file.path.suffix == ".json":
+        elif file.path.parent.name == "replies" and file.name.suffix == ".json":
             replies[file.path.parent.parent].append(file)
-    articles = [file for file in files if file.path.name == _ARTICLE]
+    articles = [file for file in files if file.name.name == _ARTICLE]
     stories = {f.path.parent.parent for f in files if f.path.parent.name in ("replies", "tweets")}
     if absent := stories - {file.path.parent for file in articles}:
         notes.append(
@@ -50,7 +50,7 @@ def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Reco
         comments: list[Any] = []
         for own in replies[folder]:
             held = parse_object(own.read(), own.where)
-            if own.path.name == "replies.json":  # by the id of the tweet that they answer
+            if own.name.name == "replies.json":  # by the id of the tweet that they answer
                 comments += (r for tweet, rows in held.items() for r in _replies(rows, tweet))
             else:
                 comments += _replies(held.get("replies", [held]))

@@ -50,7 +50,7 @@ def download() -> Path:
 
 
 def is_source(file: File) -> bool:
-    return file.path.parent.name in _SOURCES and file.path.suffix == ".json"
+    return file.path.parent.name in _SOURCES and file.name.suffix == ".json"
 
 
 def recognises(files: list[File]) -> bool:
@@ -78,7 +78,7 @@ def thread_folders(files: list[File]) -> Iterator[tuple[File, dict[str, Any]]]:
     threads: dict[PurePosixPath, list[File]] = defaultdict(list)
     for file in files:
         folder = file.path.parent
-        if file.path.suffix == ".json" and folder.name in (*_SOURCES, "reactions", "replies"):
+        if file.name.suffix == ".json" and folder.name in (*_SOURCES, "reactions", "replies"):
             threads[folder.parent].append(file)
     for members in threads.values():
         sources = list(filter(is_source, members))

@@ -24,10 +24,12 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import is_number, is_prose
 from gullible.corpus.rows.comments import link_key
 from gullible.corpus.rows.records import PEEK
-from gullible.corpus.rows.threads import named_after_posts, threaded
+from gullible.corpus.rows.threads import keys_in_names, threaded
 from gullible.errors import GullibleError
+from gullible.storage.fingerprints import fingerprint
 
 _COMMENT_WORDS = "comment comments reply replies reactions reposts responses".split()
+_ABOUT_WORDS = set("metadata info codebook schema dictionary readme".split())
 _LABEL_WORDS = "label labels truth gold annotations".split()
 
 
@@ -39,11 +41,6 @@ def table_files(files: list[File]) -> list[File]:
 
 def recognises(files: list[File]) -> bool:
     return bool(table_files(files))
-
-
-def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
-    tables = {table: file for file in table_files(files) for table in tables_of(file, options)}
-    return read_tables(tables, options, notes)
 
 
 def comment_tables(options: ReadOptions) -> list[Table]:
@@ -87,12 +84,13 @@ def _named(tables: list[Table]) -> list[Table]:
     return tables
 
 
-def read_tables(tables: dict[Table, File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
+def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
     """Tell the tables apart by their columns and names, and join them."""
+    tables = {table: file for file in table_files(files) for table in tables_of(file, options)}
     posts, comments, labels = list(tables), list[Table](), list[Table]()
     if len(tables) > 1:
-        posts, comments, labels = _sorted_out(tables, options)
-        comments *= not options.comments_table
+        posts, comments, labels = _sorted_out(tables, files, options)
+        comments = [] if options.comments_table else comments
         kept = {*posts, *comments, *labels}
         used = {tables[table] for table in kept}
         for file in tables.values():
@@ -111,10 +109,10 @@ def read_tables(tables: dict[Table, File], options: ReadOptions, notes: Notes) -
 
 
 def _sorted_out(
-    tables: dict[Table, File], options: ReadOptions
+    tables: dict[Table, File], files: list[File], options: ReadOptions
 ) -> tuple[list[Table], list[Table], list[Table]]:
     """The tables of posts, of comments and of labels."""
-    names, files = [table.name for table in tables], list(dict.fromkeys(tables.values()))
+    names = [table.name for table in tables]
     posts, comments, labels, unclear = (list[Table]() for _ in range(4))
     for table, of_comments, of_labels, named in zip(
         tables,
@@ -136,7 +134,9 @@ def _sorted_out(
             t for t in tables if t not in comments and "label" in _fields(t, options)
         ]
     if not (posts or comments):
-        raise GullibleError(f"No table holds any text, only ids or numbers. {found(files)}.")
+        raise GullibleError(
+            f"The layout is unknown: no table has a column of text. {found(files)}."
+        )
     if not posts:
         return comments, [], labels
     # A part such as `test.csv` must not go missing because its text has an unusual name.
@@ -145,8 +145,9 @@ def _sorted_out(
     main = max(posts, key=lambda t: ("label" in _fields(t, options), bool(t.named)))
     odd = [t for t in posts if not (_alike(t, main, options) or (t.named and main.named))]
     posts = sorted({*posts} - {*odd}, key=lambda table: table.name.split("/"))
-    if odd and len(files) > 1:
-        if not named_after_posts([r for t in posts for r in t.records(Notes())], odd, options):
+    odd = [table for table in odd if not _ABOUT_WORDS & set(words(table.name))]
+    if odd and len(set(tables.values())) > 1:
+        if not keys_in_names([r for t in posts for r in t.records(Notes())], odd, options):
             raise GullibleError(
                 f"It is not clear how {tables[odd[0]].where} ({', '.join(list(odd[0].sample)[:8])}) belongs with "
                 f"{tables[main].where} ({', '.join(list(main.sample)[:8])}). Give the posts alone, as a file or a "
@@ -166,24 +167,29 @@ def _alike(table: Table, main: Table, options: ReadOptions) -> bool:
 def _posts_and_comments(table: Table, options: ReadOptions) -> list[Table]:
     """A table that repeats each post beside each of its comments is two tables. Others are one."""
     fields = _fields(table, options)
-    if plain(fields.get("comments", "")) not in COMMENT_ONLY_NAMES or "id" not in fields:
+    post = [fields[name] for name in ("title", "text") if name in fields]
+    if plain(fields.get("comments", "")) not in COMMENT_ONLY_NAMES or not post:
         return [table]
-    ids = [record.cells.get(fields["id"]) for record in islice(table.records(Notes()), PEEK)]
-    if len(set(map(str, ids))) == len(ids) or not fields.keys() & {"text", "title"}:
+
+    def key(record: Record) -> Any:
+        if "id" in fields:
+            return record.cells.get(fields["id"])
+        return fingerprint([str(record.cells.get(name)) for name in post])[:12]
+
+    keys = [str(key(record)) for record in islice(table.records(Notes()), PEEK)]
+    if len(set(keys)) == len(keys):
         return [table]
     own = [name for name in table.sample if plain(name).startswith(("comment", "reply", "parent"))]
 
-    def part(names: dict[str, str]) -> Table:
+    def part(key_name: str, names: list[str]) -> Table:
         def records(notes: Notes) -> Iterator[Record]:
-            for record in table.records(notes):
-                yield record._replace(
-                    cells={new: record.cells.get(old) for new, old in names.items()}
-                )
+            for r in table.records(notes):
+                yield r._replace(cells={key_name: key(r)} | {n: r.cells.get(n) for n in names})
 
         return Table(table.name, records, named=dict(table.named))
 
-    posts = part({name: name for name in table.sample if name not in own})
-    return [posts, part({"thread_id": fields["id"]} | {name: name for name in own})]
+    rest = [name for name in table.sample if name not in own]
+    return [part(fields.get("id", "id"), rest), part("thread_id", own)]
 
 
 def _with_labels(

@@ -44,7 +44,7 @@ def link_key(cell: Any) -> str:
     key = str(cell.get("id", "") if type(cell) is dict else cell).strip()
     if key[:3] in ("t1_", "t3_"):  # Reddit's marks for a comment and a post
         return key[3:]
-    if key[:1] == "[":  # X's `referenced_tweets`, which also lists quoted posts
+    if key[:2] in ("[{", "[]"):  # X's `referenced_tweets`, which also lists quoted posts
         found = _REPLIED_TO.search(key)
         return re.sub(r"\D", "", found[0]) if found else ""
     return "" if key in _NO_ID else key.removesuffix(".0")
@@ -65,11 +65,16 @@ def drafts_of(
         if nested_column == "children" and isinstance(nested, list):  # or else only their ids
             nested = [child for child in nested if isinstance(child, dict)]
         below = _drafts(nested, options, own or parent, f"{place}.")
-    elif text_column == ABSENT and (prose := [n for n, c in cells.items() if is_prose(c)]):
-        raise GullibleError(
-            f"a comment has no `text`, only {', '.join(cells)}. Give --column comment={prose[0]} if that is it."
-        )
     return [Draft(own, parent, text, cells.get(time_column), extra), *below]
+
+
+def require_text(drafts: Sequence[Draft], where: str) -> None:
+    """A deleted comment may have no text. If none has one, it is under a name that is not known."""
+    if all(draft.text is None for draft in drafts):
+        for name in (name for d in drafts for name, cell in d.extra.items() if is_prose(cell)):
+            raise GullibleError(
+                f"{where}: the comments have no `text`. Give --column comment={name} if that is it."
+            )
 
 
 def _drafts(comments: Any, options: ReadOptions, parent: str = "", place: str = "") -> list[Draft]:
@@ -131,8 +136,8 @@ def read_comments(value: Any, where: str, options: ReadOptions, notes: Notes) ->
         if not isinstance(value, dict) and dict not in map(type, value):
             texts = [as_text(comment, where, limits.COMMENT_CHARACTERS) for comment in value]
             return Comments(tuple(filter(None, texts)), joined)
+        require_text(drafts := _drafts(value, options), where)
         try:
-            drafts = _drafts(value, options)
             order = day_first((draft.time for draft in drafts), options.dates)
         except GullibleError as error:
             raise GullibleError(f"{where}: {error}") from error

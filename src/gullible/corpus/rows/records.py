@@ -28,6 +28,7 @@ from gullible.corpus.rows.comments import Comments, read_comments
 from gullible.errors import GullibleError
 
 PEEK = 200  # rows of a table from which the meaning of its columns is settled
+_SCALARS = {name for field in ("account", "event", "label", "lang") for name in NAMES[field]}
 _NUMBERED = re.compile(r"(\D+)(\d+)(?:text|body)?")
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 
@@ -91,7 +92,10 @@ class _TableLayouts:
             f"`{name}` holds numbers, so it is taken for a count and not for comments."
             for name in counts
         )
-        columns = match_columns((name for name in names if name not in counts), self.options)
+        nested = [
+            n for n in names if isinstance(record.cells[n], dict | list) and plain(n) in _SCALARS
+        ]
+        columns = match_columns((n for n in names if n not in counts + nested), self.options)
         stems = [plain(given["comments"])] if "comments" in given else COMMENT_ONLY_NAMES
         stems = stems + ["comments", "reply", "replies"] * ("comments" not in given)
         parts = {name: _NUMBERED.fullmatch(plain(name)) for name in names}
@@ -142,7 +146,9 @@ def rows_of(
             layout = layouts.of(record)
             row = _row(record, layout, next(numbers), options, layouts.joined, notes)
             layouts.joined |= row.item.joined
-            if "account" in row.columns and "comments" not in row.columns:
+            if _is_footer(row):
+                notes.tally("Rows of totals or units, left out", row.where)
+            elif "account" in row.columns and "comments" not in row.columns:
                 if not (account := as_id(record.cells[row.columns["account"]], record.where)):
                     raise GullibleError(f"{record.where}: the post has no account.")
                 posts[account].append(row)
@@ -156,6 +162,14 @@ def rows_of(
         if name and field in NAMES.keys() - fields:
             raise GullibleError(f"{source} has no column {name!r}. It has: {', '.join(names)}.")
     yield from (_account(account, rows, options, notes) for account, rows in posts.items())
+
+
+def _is_footer(row: Row) -> bool:
+    """In a sheet that has ids and labels, a row with no label, no text and no id but `Total`."""
+    if row.label or not (row.records[0].header and row.columns.keys() >= {"id", "label"}):
+        return False
+    cells = row.item.content, "" if row.numbered else row.item.id, *row.item.comments
+    return all(cell.lower() in ("", "total", "totals", "sum") for cell in cells)
 
 
 def _identified(row: Row, ids: dict[str, int], table: str, notes: Notes) -> Row:

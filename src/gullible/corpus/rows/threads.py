@@ -1,7 +1,9 @@
 """Threads from rows: replies among their posts in one table, or in tables of their own."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from gullible.corpus.fields import (
@@ -15,7 +17,7 @@ from gullible.corpus.fields import (
 )
 from gullible.corpus.notes import Notes, some
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import is_blank, is_number
+from gullible.corpus.rows.cells import is_number
 from gullible.corpus.rows.comments import (
     Comments,
     Draft,
@@ -23,13 +25,17 @@ from gullible.corpus.rows.comments import (
     finished,
     link_key,
     read_comments,
+    require_text,
 )
+from gullible.corpus.rows.links import has_links, posts_of_replies, root_of
 from gullible.corpus.rows.times import day_first
 from gullible.errors import GullibleError
 
 _ORPHANS = "Comments on posts that are not here, left out"
 # In a table of comments these name the post too. Among posts they are as likely to be a source's.
 _POST_KEYS = "itemid articleid newsid storyid claimid sourceid thread".split()
+_SHARED_KEY = re.compile(r"(?!.*(user|author|account|channel)).*(id|ref|key|url|link|title)")
+_AFFIX = re.compile(r"[-_ .]?(comments|replies)[-_ .]?", re.IGNORECASE)
 
 
 class _Replies(NamedTuple):
@@ -40,89 +46,38 @@ class _Replies(NamedTuple):
     climbs: bool  # a key may be that of another comment
 
 
-def has_links(names: Iterable[str], options: ReadOptions) -> bool:
-    """Whether these columns could say that a row answers another."""
-    columns = reply_columns(names, options)
-    keyed = columns.id != ABSENT or "thread" in options.columns
-    return columns.parent != ABSENT or (columns.thread != ABSENT and keyed)
-
-
-def _root(key: str, above: dict[str, str], posts: Container[str]) -> str:
-    """The post that a chain of parents ends at, or "". Chains are shortened for the next call."""
-    path = []
-    while key not in posts and key in above:
-        path.append(key)
-        key = above.pop(key)  # so that a cycle ends
-    above.update(dict.fromkeys(path, key))
-    return key if key in posts else ""
-
-
-def _posts_of_rows(records: Iterable[Record], options: ReadOptions, notes: Notes) -> dict[int, str]:
-    """Row number -> its post's key, for each reply; empty if the rows are not posts with replies."""
-    links, posts, labelled = list[tuple[int, str, str, str, bool]](), set[str](), set[str]()
-    layout, first_is_post = tuple[str, ...](), "thread" in options.columns
-    for row, record in enumerate(records):
-        if (names := tuple(cells := record.cells)) != layout or not row:
-            layout, columns = names, reply_columns(names, options)
-            label = match_columns(names, options).get("label", ABSENT)
-        thread, parent = link_key(cells.get(columns.thread)), link_key(cells.get(columns.parent))
-        own, has_label = link_key(cells.get(columns.id)) or thread, not is_blank(cells.get(label))
-        if first_is_post and columns.id == ABSENT and thread in posts:
-            own = f"row {row}"
-        thread, parent = thread * (thread != own), parent * (parent != own)
-        if thread or parent:
-            links.append((row, own, thread, parent, has_label))
-        else:
-            posts.add(own)
-            labelled.update(["post"] * has_label)
-    threads = [thread in posts for _, _, thread, _, _ in links if thread]
-    by_thread = 2 * sum(threads) >= len(threads)  # or else threads have ids of their own
-    above, replies, zero_is_none = dict[str, str](), dict[int, str](), "0" not in posts
-    for row, own, thread, parent, has_label in links:
-        if key := (thread * by_thread) or ("" if parent == "0" and zero_is_none else parent):
-            above[own] = replies[row] = key
-        else:
-            posts.add(own)
-        labelled.update(["reply" if key else "post"] * has_label)
-    replies = {
-        row: key if key in posts else _root(key, above, posts) for row, key in replies.items()
-    }
-    placed = sum(map(bool, replies.values()))
-    if placed and (2 * placed >= len(replies) or labelled == {"post"}):
-        return replies
-    if replies:
-        notes.append(
-            f"{len(replies):,} rows are replies, most of them to posts that are not here, so each row is an item."
-        )
-    return {}
-
-
-def _comments_in(table: Table, post_id: str, options: ReadOptions, notes: Notes) -> _Replies:
-    """Each row is keyed by its thread, or else its parent, or else the name of its file."""
+def _thread_column(table: Table, post: Record, is_named: bool, options: ReadOptions) -> str | None:
+    """The column in which comments name their post. None if their file's name or their parents do."""
     usual = reply_columns(table.sample, options)
     thread = usual.thread if usual.thread != ABSENT else first_named(_POST_KEYS, table.sample)
-    if not thread and not table.named.get("thread") and usual.parent == ABSENT:
-        thread = first_named([plain(post_id), "id"], table.sample)
-        others = [
-            n for n in table.sample if plain(n).endswith(("id", "ref", "key")) and n != thread
-        ]
-        if not thread or (plain(thread) == "id" and [n for n in others if "user" not in plain(n)]):
-            raise GullibleError(
-                f"The comments in {table.name} do not say which post they are on. "
-                f"Give --column thread=NAME. Found: {', '.join(table.sample)}."
-            )
+    if thread or is_named or usual.parent != ABSENT:
+        return thread
+    keys = [n for n in table.sample if _SHARED_KEY.fullmatch(plain(n)) and plain(n) != "id"]
+    shared = first_named(map(plain, post.cells), keys)
+    if not (thread := shared or (None if keys else first_named(["id"], table.sample))):
+        raise GullibleError(
+            f"The comments in {table.name} do not say which post they are on. "
+            f"Give --column thread=NAME. Found: {', '.join(table.sample)}."
+        )
+    return thread
+
+
+def _comments_in(
+    table: Table, post: Record, named: str, options: ReadOptions, notes: Notes
+) -> _Replies:
+    """Each row is keyed by its thread, or else the name of its file, or else its parent."""
+    thread = _thread_column(table, post, bool(named), options)
     by_key: dict[str, list[Draft]] = defaultdict(list)
-    layout, columns = tuple[str, ...](), usual
+    layout, columns = tuple[str, ...](), reply_columns((), options)
     for number, record in enumerate(table.records(notes), 1):
         if (names := tuple(cells := record.cells)) != layout:
             layout, columns = names, reply_columns((n for n in names if n != thread), options)
             notes.skip("columns of comments", (n for n in columns.others if n != columns.id))
-        try:
-            drafts = drafts_of(cells, columns, options, "", f"{table.name}/{number}")
-        except GullibleError as error:
-            raise GullibleError(f"{record.where}: {error}") from error
-        key = table.named.get("thread") or link_key(cells.get(thread or ABSENT)) or drafts[0].parent
-        by_key[key] += drafts
+        drafts = drafts_of(cells, columns, options, "", f"{table.name}/{number}")
+        key = link_key(cells.get(thread)) if thread else named
+        by_key[key or drafts[0].parent] += drafts
+    if columns.text == ABSENT:
+        require_text([draft for own in by_key.values() for draft in own], table.name)
     return _Replies(table, by_key, not thread)
 
 
@@ -141,12 +96,20 @@ def _key_column(posts: Sequence[Record], keys: set[str], options: ReadOptions) -
     return best if held(best) > enough else column if by_id else None
 
 
-def named_after_posts(posts: list[Record], tables: Sequence[Table], options: ReadOptions) -> bool:
-    """Whether most of these files are named after a post, as those that hold its comments are."""
-    keys = {link_key(table.name.rpartition("/")[2]) for table in tables}
-    column = posts and _key_column(posts, keys, options)
-    known = {link_key(post.cells.get(column)) for post in posts} if column else set()
-    return 2 * len(keys & known) >= len(keys)
+def keys_in_names(
+    posts: list[Record], tables: Sequence[Table], options: ReadOptions
+) -> dict[Table, str]:
+    """Each file's post, if most are named after one: `17.csv`, `17/comments.json`, `comments_17.csv`."""
+    paths = {table: ["", *table.name.split("/")] for table in tables}
+    forms = [{table: link_key(path[n]) for table, path in paths.items()} for n in (-1, -2)]
+    if all(reply_columns(t.sample, options).parent == ABSENT for t in tables):  # or else shards
+        forms.append({table: _AFFIX.sub("", key) for table, key in forms[0].items()})
+    for form in forms if posts and tables else ():
+        column = _key_column(posts, keys := set(form.values()) - {""}, options)
+        known = {link_key(post.cells.get(column or ABSENT)) for post in posts}
+        if keys and 2 * len(keys & known) >= len(keys):
+            return form
+    return {}
 
 
 def _attached(
@@ -178,11 +141,11 @@ def _attached(
     threads: dict[int, list[Draft]] = defaultdict(list)
     for table, by_key, climbs in replies:
         for key, drafts in by_key.items():
-            rows = index.get(_root(key, above, index) if climbs else key, [])
+            rows = index.get(root_of(key, above, index) if climbs else key, [])
             for row in _nearest(rows, posts, table, scopes, options):
                 threads[row] += drafts
-            for _ in drafts * (not rows):
-                notes.tally(_ORPHANS, f"on {key!r} in {table.name}")
+            if not rows:
+                notes.tally(_ORPHANS, f"in {table.name or 'memory'}", len(drafts))
         by_key.clear()
     # Where each post has one row with nothing but a text, that may be several joined by `::`.
     joined = all(len(own) == 1 and not (own[0].time or own[0].id) for own in threads.values())
@@ -235,44 +198,37 @@ def _nearest(
     return best
 
 
+def _records(tables: Iterable[Table], notes: Notes) -> Iterator[Record]:
+    for table in tables:
+        for row in table.records(notes):
+            yield row._replace(cells={**table.named, **row.cells}) if table.named else row
+
+
 def threaded(
     tables: Sequence[Table], comments: Sequence[Table], options: ReadOptions, notes: Notes
 ) -> Iterator[Record]:
     """The posts, each with its comments. Rows are held in memory only if there are any to join."""
-
-    def records(notes: Notes) -> Iterator[Record]:
-        for table in tables:
-            for record in table.records(notes):
-                yield (
-                    record._replace(cells={**table.named, **record.cells})
-                    if table.named
-                    else record
-                )
-
-    given = options.columns.values()
-    linked = any(has_links([*t.scan(), *given] if t.scan else t.sample, options) for t in tables)
-    post_of = _posts_of_rows(records(Notes()), options, notes) if linked else {}
-    if not (post_of or comments):
-        yield from records(notes)
+    parts, given = [], options.columns.values()  # ids may restart in each split or class
+    for part in (list(own) for _, own in groupby(tables, lambda table: table.named)):
+        linked = any(has_links([*t.scan(), *given] if t.scan else t.sample, options) for t in part)
+        parts.append(
+            (part, posts_of_replies(_records(part, Notes()), options, notes) if linked else {})
+        )
+    if not (comments or any(post_of for _, post_of in parts)):
+        yield from _records(tables, notes)
         return
-    posts, among, kinds = [], defaultdict[str, list[Draft]](list), Counter[str]()
-    for row, record in enumerate(records(notes)):
-        if row not in post_of:
-            posts.append(record)
-            continue
-        columns = reply_columns(record.cells, options)
-        kinds[columns.thread if columns.thread != ABSENT else columns.parent] += 1
-        try:
-            among[post_of[row]] += drafts_of(record.cells, columns, options, "", f"row {row + 1}")
-        except GullibleError as error:
-            raise GullibleError(f"{record.where}: {error}") from error
-    if not posts:
-        return
-    if post_of:
-        notes.append(f"{len(post_of):,} rows are replies, by `{kinds.most_common(1)[0][0]}`.")
-    for table in comments if comments and named_after_posts(posts, comments, options) else ():
-        table.named["thread"] = link_key(table.name.rpartition("/")[2])
-    post_id = match_columns(posts[0].cells, options).get("id", "id")
-    replies = [_Replies(tables[0], among, False)]
-    replies += (_comments_in(table, post_id, options, notes) for table in comments)
-    yield from _attached(posts, replies, {table.name: table for table in tables}, options, notes)
+    posts, replies = [], []
+    for part, post_of in parts:
+        replies.append(among := _Replies(part[0], defaultdict(list), False))
+        for row, record in enumerate(_records(part, notes)):
+            if row in post_of:
+                columns, place = reply_columns(record.cells, options), f"row {row + 1}"
+                among.by_key[post_of[row]] += drafts_of(record.cells, columns, options, "", place)
+            else:
+                posts.append(record)
+        if post_of:
+            notes.tally("Rows that are replies", f"in {part[0].name or 'memory'}", len(post_of))
+    if posts:
+        named = keys_in_names(posts, comments, options)
+        replies += (_comments_in(t, posts[0], named.get(t, ""), options, notes) for t in comments)
+        yield from _attached(posts, replies, {t.name: t for t in tables}, options, notes)
