@@ -27,7 +27,11 @@ def header_score(row: Sequence[Any], options: ReadOptions) -> int:
 
 
 def _extent(cells: Sequence[Any]) -> int:
-    return next((n for n in range(len(cells), 0, -1) if not is_blank(cells[n - 1])), 0)
+    """The number of cells, less the blank ones at the end."""
+    extent = len(cells)
+    while extent and is_blank(cells[extent - 1]):
+        extent -= 1
+    return extent
 
 
 def _header_row(head: list[Sequence[Any]], options: ReadOptions) -> int:
@@ -46,8 +50,7 @@ def records_under_header(
     rows: Rows, where: str, table: str, options: ReadOptions, notes: Notes
 ) -> Iterator[Record]:
     """Find the header among the first rows, and name the cells of those below it."""
-    rows = (row for row in rows if not all(map(is_blank, row[1])))
-    head = list(itertools.islice(rows, PREAMBLE))
+    head = list(itertools.islice((row for row in rows if _extent(row[1])), PREAMBLE))
     if not head:
         return
     top = _header_row([cells for _, cells in head], options)
@@ -65,7 +68,8 @@ def records_under_header(
     width = len(header)
     needed = max([min(2, _extent(header)), *(header.index(name) + 1 for name in columns)])
     for number, cells in itertools.chain(head[top + 1 :], rows):
-        if cells[0] == header[0] and list(cells) == header:  # two exports, pasted together
+        # The header is there again where two exports were pasted together.
+        if not cells or (is_blank(cells[0]) and not _extent(cells)) or cells == header:
             continue
         if len(cells) != width:
             if len(cells) < needed or _extent(cells) > width:
@@ -75,5 +79,5 @@ def records_under_header(
                 )
             cells = [*cells, *[None] * width][:width]
         yield Record(
-            f"{where} {number}", dict(zip(header, cells, strict=True)), number, header, table
+            f"{where} {number}", dict(zip(header, cells, strict=False)), number, header, table
         )

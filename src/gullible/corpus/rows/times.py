@@ -65,8 +65,8 @@ def _from_number(text: str, digits: str) -> datetime | None:
 
 
 def _parse(text: str, day_first: bool) -> datetime | None:
-    if (digits := text.partition(".")[0]).isdigit() and text.replace(".", "", 1).isdigit():
-        return _from_number(text, digits)
+    if text.replace(".", "", 1).isdigit():
+        return _from_number(text, text.partition(".")[0])
     if text[4:5] == "-":
         try:
             return datetime.fromisoformat(text)
