@@ -3,12 +3,13 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -21,6 +22,7 @@ from gullible.printable import without_secrets
 CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 _SAMPLE_LINES, _POOL_LINES = 40, 2000
+_CHUNK = 2**15  # characters
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -115,28 +117,40 @@ class File:
             raise GullibleError(f"{self.where} does not look like text. If it is, give --encoding.")
         return self.decoded_as
 
-    def lines(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> Iterator[str]:
-        encoding, number, most = self.encoding(encoding, ceiling), 0, limits.ROW_CHARACTERS
+    def chunks(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> Iterator[str]:
+        """The text, some whole lines at a time."""
+        encoding, most = self.encoding(encoding, ceiling), limits.ROW_CHARACTERS
         with self._open() as (_, stream):
             try:
                 text = io.TextIOWrapper(stream, encoding, newline=None)
-                for line in iter(partial(text.readline, most + 1), ""):
-                    if len(line) > most:
-                        limits.check(len(line), most, self.where, "characters a line")
-                    yield line if number else line.removeprefix("\ufeff")
-                    number += 1
+                start = text.read(1).removeprefix("\ufeff")
+                while chunk := start + text.read(_CHUNK) + (rest := text.readline(most + 1)):
+                    limits.check(len(rest), most, self.where, "characters a line")
+                    yield chunk
+                    start = ""
             except LookupError as error:
                 raise GullibleError(f"--encoding: {error}.") from error
             except UnicodeError as error:
-                if isinstance(error, UnicodeDecodeError):  # it is met a chunk ahead of the lines
-                    number += error.object[: error.start].count(b"\n")
                 raise GullibleError(
-                    f"{self.where}, line {number + 1} cannot be decoded as {encoding}. "
-                    "Mend a character that was cut there, or give --encoding."
+                    f"{self.where}, line {self._undecodable_line(encoding)} cannot be decoded as "
+                    f"{encoding}. Mend a character that was cut there, or give --encoding."
                 ) from error
 
+    def _undecodable_line(self, encoding: str) -> int:
+        number = 1
+        with self._open() as (_raw, stream), suppress(UnicodeError):
+            try:
+                for _ in io.TextIOWrapper(stream, encoding, newline=None):
+                    number += 1
+            except UnicodeDecodeError as error:  # it is met some way ahead of the last line read
+                number += error.object[: error.start].count(b"\n")
+        return number
+
+    def lines(self, encoding: str | None) -> Iterator[str]:
+        return itertools.chain.from_iterable(map(io.StringIO, self.chunks(encoding)))
+
     def text(self, encoding: str | None) -> str:
-        return "".join(self.lines(encoding, limits.WHOLE_BYTES))
+        return "".join(self.chunks(encoding, limits.WHOLE_BYTES))
 
 
 @contextmanager

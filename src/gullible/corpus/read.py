@@ -28,8 +28,8 @@ from gullible.progress import note
 Data = str | os.PathLike[str] | Corpus | Iterable[Any]
 
 
-def _in_language(rows: Iterator[Row], lang: str | None, source: str) -> Iterator[Row]:
-    kept = (row for row in rows if not lang or row.item.lang in (None, lang))
+def _in_language(rows: Iterator[Row], lang: str, source: str) -> Iterator[Row]:
+    kept = (row for row in rows if row.item.lang in (None, lang))
     if (first := next(kept, None)) is None:
         raise GullibleError(f"{source} holds no items in the language {lang!r}.")
     yield first
@@ -83,7 +83,8 @@ def read_rows(data: Any, options: ReadOptions, notes: Notes) -> tuple[str, Itera
     else:
         notes.append("Format: in memory.")
         source, records = "items in memory", _from_memory(data, options, notes)
-    return source, _in_language(rows_of(records, options, source, notes), options.lang, source)
+    rows = rows_of(records, options, source, notes)
+    return source, _in_language(rows, options.lang, source) if options.lang else rows
 
 
 def read_corpus(data: Data, options: ReadOptions | None = None) -> Corpus:
@@ -105,7 +106,9 @@ def stream_items(
 
 
 def _noted(rows: Iterator[Row], notes: Notes) -> Iterator[tuple[Item, str | None]]:
-    yield from ((row.item, row.problem) for row in rows if not row.repeat)
+    for row in rows:
+        if not row.repeat:
+            yield row.item, row.problem
     for line in notes.sentences()[1:] + unread_line(notes.unread):
         note(line)
 

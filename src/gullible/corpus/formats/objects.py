@@ -13,11 +13,12 @@ from gullible.corpus.files import File
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import parse_json
-from gullible.corpus.rows.envelopes import as_rows, is_rows, rows_in
+from gullible.corpus.rows.envelopes import as_rows, is_row, is_rows, rows_in
 from gullible.errors import GullibleError
 
 _NOTICES = {"meta", "errors", "delete", "limit"}  # what X sends in place of posts
-_KEY = re.compile(r'"([A-Za-z_. -]{2,40})"\s*:')
+# `"key":` backwards, since a search that starts from each colon is several times faster.
+_KEY_REVERSED = re.compile(r':\s*"([A-Za-z_. -]{2,40})"')
 
 
 def _records(value: Any, where: str, place: int, table: str) -> Iterator[Record]:
@@ -38,17 +39,20 @@ def objects(rows: Iterable[Any], where: str, table: str = "") -> Iterator[Record
 
 
 def _lines(file: File, options: ReadOptions, notes: Notes) -> Iterator[Record]:
+    table = file.stem
     for number, line in enumerate(file.lines(options.encoding), 1):
         if not line.isspace():
             where = f"{file.where}, line {number}"
-            yield from _records(parse_json(line, where), where, number, file.stem)
+            if is_row(value := parse_json(line, where)):
+                yield Record(where, value, number, (), table)
+            else:
+                yield from _records(value, where, number, table)
 
 
 def _keys(file: File, options: ReadOptions) -> set[str]:
     """Those of all objects at any depth, found in a fraction of the time that parsing takes."""
-    lines = file.lines(options.encoding)
-    blocks = iter(lambda: "".join(itertools.islice(lines, 64)), "")
-    return set(itertools.chain.from_iterable(map(_KEY.findall, blocks)))
+    found = (_KEY_REVERSED.findall(chunk[::-1]) for chunk in file.chunks(options.encoding))
+    return {key[::-1] for key in set(itertools.chain.from_iterable(found))}
 
 
 def _lists(file: File, options: ReadOptions) -> dict[str, list[Any]]:

@@ -4,7 +4,8 @@ import ast
 import json
 import math
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 from gullible.corpus import limits
 from gullible.errors import GullibleError
@@ -46,7 +47,19 @@ def as_text(
     return whole.strip() if strip else whole
 
 
+def as_texts(values: Sequence[Any], where: str, limit: int) -> tuple[str, ...]:
+    """Those that are not blank. Sound strings, as most are, are checked all at once."""
+    try:
+        is_sound = len("".join(values).encode()) <= limit
+    except (TypeError, UnicodeError):
+        is_sound = False
+    texts = map(str.strip, values) if is_sound else (as_text(v, where, limit) for v in values)
+    return tuple(filter(None, texts))
+
+
 def as_id(value: object, where: str) -> str:
+    if type(value) is int or (type(value) is str and value.isalnum() and len(value) < 1000):
+        return str(value)
     rounded = isinstance(value, float) and abs(value) >= 1e15
     if rounded or (isinstance(value, str) and _ROUNDED.fullmatch(value)):
         raise GullibleError(
@@ -66,8 +79,8 @@ def parse_json(text: str | bytes, where: str) -> Any:
         ) from None
     except ValueError as error:
         raise GullibleError(f"{where}: not valid JSON ({error}).") from error
-    brackets: Any = b"[{" if isinstance(text, bytes) else "[{"
-    if len(text) > 2 * limits.NESTING and sum(map(text.count, brackets)) > limits.NESTING:
+    square, curly = cast(Any, b"[{" if isinstance(text, bytes) else "[{")
+    if len(text) > 2 * limits.NESTING and text.count(square) + text.count(curly) > limits.NESTING:
         limits.check_nesting(value, where)
     return value
 

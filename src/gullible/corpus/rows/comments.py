@@ -9,7 +9,7 @@ from gullible.corpus.fields import ABSENT, ReplyColumns, extra_of, reply_columns
 from gullible.corpus.item import Reply
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import as_text, is_blank, is_number, is_prose, parse_list
+from gullible.corpus.rows.cells import as_text, as_texts, is_blank, is_number, is_prose, parse_list
 from gullible.corpus.rows.envelopes import as_rows, is_rows, rows_in
 from gullible.corpus.rows.times import day_first, oldest_first, parse_time
 from gullible.errors import GullibleError
@@ -134,8 +134,7 @@ def read_comments(value: Any, where: str, options: ReadOptions, notes: Notes) ->
             value = cell.split("::") if joined else parse_list(cell, where)
         limits.check(len(value), limits.COMMENTS, where, "comments on one item")
         if not isinstance(value, dict) and dict not in map(type, value):
-            texts = [as_text(comment, where, limits.COMMENT_CHARACTERS) for comment in value]
-            return Comments(tuple(filter(None, texts)), joined)
+            return Comments(as_texts(value, where, limits.COMMENT_CHARACTERS), joined)
         require_text(drafts := _drafts(value, options), where)
         try:
             order = day_first((draft.time for draft in drafts), options.dates)

@@ -10,12 +10,18 @@ _TEXTS = {*NAMES["text"], *NAMES["title"], *COMMENT_ONLY_NAMES}
 _WRAPPERS = _TEXTS | set(
     "data snippet toplevelcomment submission thread record row node source hits response".split()
 )
+_LONG_TEXTS = {"extended_tweet", "note_tweet"}  # X cuts `text` short, and has the whole here
 _PAGES = set("data children items statuses results rows records edges hits articles feed".split())
 
 
 @lru_cache(maxsize=1024)
 def _roles(keys: tuple[Any, ...]) -> tuple[list[Any], ...]:
     return tuple([k for k in keys if plain(str(k)) in own] for own in (_TEXTS, _WRAPPERS, _PAGES))
+
+
+def is_row(value: Any) -> bool:
+    """A quick test for the usual row, which has nothing to open."""
+    return type(value) is dict and type(value.get("text")) is str and _LONG_TEXTS.isdisjoint(value)
 
 
 def is_rows(value: object) -> bool:
@@ -42,7 +48,7 @@ def rows_in(value: Any) -> Iterator[Any]:
     texts, wrappers, pages = _roles(tuple(value))
     for key in texts:
         if isinstance(value[key], str):
-            whole = value.get("extended_tweet") or value.get("note_tweet")  # X cuts `text` short
+            whole = next((value[name] for name in _LONG_TEXTS if value.get(name)), None)
             long = isinstance(whole, dict) and (whole.get("full_text") or whole.get("text"))
             yield value | {"text": long} if long else value
             return

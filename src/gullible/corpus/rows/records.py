@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from gullible.corpus import limits
@@ -29,6 +30,8 @@ from gullible.errors import GullibleError
 
 PEEK = 200  # rows of a table from which the meaning of its columns is settled
 _SCALARS = {name for field in ("account", "event", "label", "lang") for name in NAMES[field]}
+_TEXT_FIELDS = "text", "title", "label", "event", "split", "lang"
+_NO_COMMENTS = Comments()
 _NUMBERED = re.compile(r"(\D+)(\d+)(?:text|body)?")
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 
@@ -50,6 +53,8 @@ class Row(NamedTuple):
 
 class _Layout(NamedTuple):
     columns: dict[str, str]
+    texts: list[tuple[str, str]]  # the fields that are plain text, with their columns
+    id: str | None
     numbered: list[str]  # `comment_1`, `comment_2`, ...
     date: str | None  # beside a `time` that may be only the time of day
     others: list[str]
@@ -69,7 +74,7 @@ class _TableLayouts:
 
     def of(self, record: Record) -> _Layout:
         layout, unsettled = self.known.get(names := tuple(record.cells), (None, names))
-        if layout is None or any(not is_blank(record.cells[name]) for name in unsettled):
+        if layout is None or (unsettled and not all(is_blank(record.cells[n]) for n in unsettled)):
             usual = [n for n in names if plain(n) in NAMES["comments"] and n not in self.is_count]
             for name in usual * ("comments" not in self.options.columns):
                 cells = [r.cells.get(name) for r in (record, *self.head)]
@@ -120,7 +125,9 @@ class _TableLayouts:
         if not (columns.keys() & {"text", "title"} or ("comments" in columns and of_accounts)):
             raise GullibleError(_no_text(record, "comments" in columns))
         date = first_named(["date"], others) if plain(columns.get("time", "")) == "time" else None
-        return _Layout(columns, numbered, date, others)
+        texts = [(field, columns[field]) for field in _TEXT_FIELDS if field in columns]
+        key = columns.get("id", columns.get("account") if "comments" in columns else None)
+        return _Layout(columns, texts, key, numbered, date, others)
 
 
 def _no_text(record: Record, has_comments: bool) -> str:
@@ -139,14 +146,14 @@ def rows_of(
     ids: dict[str, int] = {}
     posts: dict[str, list[Row]] = defaultdict(list)
     numbers, fields, names = itertools.count(1), set[str](), dict[str, None]()
-    for _, table in itertools.groupby(records, lambda record: record.table):
+    for _, table in itertools.groupby(records, attrgetter("table")):
         layouts = _TableLayouts(head := list(itertools.islice(table, PEEK)), options, notes)
         earlier = len(ids)
         for record in itertools.chain(head, table):
             layout = layouts.of(record)
             row = _row(record, layout, next(numbers), options, layouts.joined, notes)
             layouts.joined |= row.item.joined
-            if _is_footer(row):
+            if record.header and _is_footer(row):
                 notes.tally("Rows of totals or units, left out", row.where)
             elif "account" in row.columns and "comments" not in row.columns:
                 if not (account := as_id(record.cells[row.columns["account"]], record.where)):
@@ -166,7 +173,7 @@ def rows_of(
 
 def _is_footer(row: Row) -> bool:
     """In a sheet that has ids and labels, a row with no label, no text and no id but `Total`."""
-    if row.label or not (row.records[0].header and row.columns.keys() >= {"id", "label"}):
+    if row.label or not row.columns.keys() >= {"id", "label"}:
         return False
     cells = row.item.content, "" if row.numbered else row.item.id, *row.item.comments
     return all(cell.lower() in ("", "total", "totals", "sum") for cell in cells)
@@ -176,17 +183,18 @@ def _identified(row: Row, ids: dict[str, int], table: str, notes: Notes) -> Row:
     """An id is the user's own, unless another item has it. `ids` holds a hash of each item."""
     item = row.item
     story = hash((item.title, item.text, item.comments, item.split))
+    if item.id not in ids:
+        ids[item.id] = story
+        return row
     for name in (item.id, *[f"{table}/{item.id}"] * bool(table), f"{item.id}#2"):
         known = ids.get(name)
         if known is None or known == story:
             ids[name] = story
-            if name != item.id:
-                row = row._replace(item=replace(item, id=name))
+            row = row._replace(item=replace(item, id=name))
             if known is not None:
                 notes.tally("Repeated rows, read once", row.where)
                 return row._replace(repeat=True)
-            if name != item.id:
-                notes.tally("Ids that another item has, made unique", f"{item.id!r} as {name!r}")
+            notes.tally("Ids that another item has, made unique", f"{item.id!r} as {name!r}")
             return row
     column = row.columns.get("id", "NAME")
     raise GullibleError(
@@ -199,41 +207,37 @@ def _identified(row: Row, ids: dict[str, int], table: str, notes: Notes) -> Row:
 def _row(
     record: Record, layout: _Layout, number: int, options: ReadOptions, joined: bool, notes: Notes
 ) -> Row:
-    where, columns = record.where, layout.columns
-    cells = {field: record.cells[name] for field, name in columns.items()}
-    text, title, label, event, part, lang = [
-        as_text(cells[field], where) if field in cells else ""
-        for field in ("text", "title", "label", "event", "split", "lang")
-    ]
+    where, cells, columns = record.where, record.cells, layout.columns
+    texts = {field: as_text(cells[name], where) for field, name in layout.texts}
+    part = texts.get("split", "")
     if part and part.casefold() not in SPLITS:
         raise GullibleError(
             f"{where}: the split is {part!r}, not train or test. To ignore the column, give --column split="
         )
-    identifier = as_id(
-        cells.get("id", cells.get("account") if "comments" in cells else None), where
+    identifier = as_id(cells[layout.id], where) if layout.id else ""
+    held = [cells[name] for name in layout.numbered] if layout.numbered else None
+    comments = (
+        read_comments(held or cells[columns["comments"]], where, options, notes)
+        if "comments" in columns
+        else _NO_COMMENTS
     )
-    if layout.numbered:
-        cells["comments"] = [record.cells[name] for name in layout.numbered]
-    comments = read_comments(cells.get("comments", Comments()), where, options, notes)
-    time = cells.get("time")
+    time = cells[columns["time"]] if "time" in columns else None
     if layout.date and _CLOCK.match(str(time)):
-        time = f"{str(record.cells[layout.date]).removesuffix(' 00:00:00')} {time}"
+        time = f"{str(cells[layout.date]).removesuffix(' 00:00:00')} {time}"
     item = Item(
-        id=identifier or (f"row-{number}" if "id" in cells else str(number)),
-        text=text,
-        title=title,
-        comments=comments.texts,
-        event=event or None,
-        split=SPLITS.get(part.casefold()),
-        lang=lang or None,
+        identifier or (f"row-{number}" if "id" in columns else str(number)),
+        texts.get("text", ""),
+        texts.get("title", ""),
+        comments.texts,
+        event=texts.get("event") or None,
+        split=SPLITS[part.casefold()] if part else None,
+        lang=texts.get("lang") or None,
         joined=joined if comments.joined is None else comments.joined,
-        extra=extra_of(record.cells, layout.others),
+        extra=extra_of(cells, layout.others) if layout.others else {},
         described=comments.described,
     )
-    problem = comments.problem
-    return Row(
-        where, item, label, time, columns, (record,), problem, not identifier, cells.get("label")
-    )
+    label, cell = (texts["label"], cells[columns["label"]]) if "label" in texts else ("", None)
+    return Row(where, item, label, time, columns, (record,), comments.problem, not identifier, cell)
 
 
 def _account(account: str, rows: list[Row], options: ReadOptions, notes: Notes) -> Row:
