@@ -490,3 +490,7 @@ def test_a_stream_does_not_hold_its_rows(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < path.stat().st_size / 3
+
+
+def test_links_can_be_ignored():
+    assert len(read_corpus(V2, ReadOptions(columns={"thread": "", "parent": ""})).items) == 5

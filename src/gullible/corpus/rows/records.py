@@ -168,7 +168,8 @@ def rows_of(
     for field, name in options.columns.items():
         if name and field in NAMES.keys() - fields:
             raise GullibleError(f"{source} has no column {name!r}. It has: {', '.join(names)}.")
-    yield from (_account(account, rows, options, notes) for account, rows in posts.items())
+    for account, rows in posts.items():
+        yield _identified(_account(account, rows, options, notes), ids, "", notes)
 
 
 def _is_footer(row: Row) -> bool:

@@ -92,7 +92,7 @@ def _key_column(posts: Sequence[Record], keys: set[str], options: ReadOptions) -
 
     if (by_id := held(column)) >= enough:
         return column
-    best = max((name for name in posts[0].cells if name), key=held)
+    best = max((name for name in posts[0].cells if name), key=held, default=column)
     return best if held(best) > enough else column if by_id else None
 
 
