@@ -120,6 +120,10 @@ def test_a_diff_shows_what_cannot_be_seen():
     ]
     assert new_characters("dam", "d\u0430m") == "New characters: U+0430 cyrillic small letter a."
     assert word_diff("大桥封闭", "大乔封闭")[1:3] == [("桥", "removed"), ("乔", "added")]
+    assert word_diff("Title\nText", "Title more\nText")[1:] == [
+        (" more", "added"),
+        ("\nText", "same"),
+    ]
     article = " ".join(f"word{n}" for n in range(5000))
     spans = word_diff(article, article.replace("word4000 ", "wrod4000 "))
     assert (" wrod4000", "added") in spans and sum(len(text) for text, _ in spans) < 200

@@ -8,7 +8,7 @@ import regex
 from gullible.report.page import Span, cut
 from gullible.scripts import UNSPACED
 
-_WORD = regex.compile(rf"[{UNSPACED}]|[^ {UNSPACED}]+| +")
+_WORD = regex.compile(rf"[{UNSPACED}]|[^ \n{UNSPACED}]+|[ \n]+")
 # Characters with no glyph, any space but a single plain one, and control codes but the line feed.
 _INVISIBLE = regex.compile(
     r"[\p{Default_Ignorable_Code_Point}\p{Z}\p{Cc}\p{Cf}--[ \n]]|(?<= ) ", regex.V1
@@ -38,7 +38,7 @@ def _words(text: str) -> list[str]:
     """Each with the spaces before it, so that two texts never match on a space alone."""
     words = [""]
     for part in _WORD.findall(text):
-        if words[-1].strip(" "):
+        if words[-1].strip(" \n"):
             words.append("")
         words[-1] += part
     return words

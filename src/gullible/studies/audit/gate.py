@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Mapping
 
 from gullible.attacks import STRONG
-from gullible.corpus.item import other
+from gullible.corpus.item import LABELS, other
 from gullible.studies.audit.result import Audit, Gate, Rates, Regression
 from gullible.studies.audit.settings import DEFAULT_BUDGET
 
 
 def _flip_rate(audit: Audit, lost: Mapping[str, Rates], limit: float) -> Iterator[str]:
-    words = audit.data.words
-    for label in ("fake", "real"):
-        for k, rate in lost[f"{label}_to_{other(label)}"].items():
-            if rate.high > limit:
-                yield (
-                    f"At k = {k}, {rate.flipped:,} of {rate.eligible:,} right verdicts of {words[label]} were lost, "
-                    f"so the rate may be as high as {rate.high:.1%}. The limit is {limit:.1%}."
-                )
+    """For each class, at the least k that fails; any larger one fails too."""
+    for label in LABELS:
+        rates = lost[f"{label}_to_{other(label)}"]
+        if k := min((k for k, rate in rates.items() if rate.high > limit), default=0):
+            yield (
+                f"At k = {k}, {rates[k].flipped:,} of {rates[k].eligible:,} right verdicts of {audit.data.words[label]} "
+                f"were lost, so the rate may be as high as {rates[k].high:.1%}. The limit is {limit:.1%}."
+            )
 
 
 def _weak_evidence(audit: Audit, has_gradients: bool) -> Iterator[str]:
