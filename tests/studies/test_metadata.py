@@ -78,7 +78,7 @@ def test_every_input_is_a_whole_thread(described):
 
 def test_a_flip_replays_from_its_row(described, tmp_path):
     model = trusting(lambda reply: reply.extra["likes"] > 1)
-    gullible.audit(described, tmp_path, model=model, attacks="search")
+    gullible.audit(described, tmp_path, model=model, attacks="search", budget=4, limit=30)
     rows = [json.loads(line) for line in (tmp_path / "examples.jsonl").read_text().splitlines()]
     items = {item.id: item.as_row() for item in described}
 
@@ -94,7 +94,9 @@ def test_a_flip_replays_from_its_row(described, tmp_path):
 def test_fixed_values_reach_the_model_and_the_report(described):
     def audit(**fixed):
         model = trusting(lambda reply: reply.extra["likes"] > 0 and reply.extra["user"]["days"] > 7)
-        return gullible.audit(described, model=model, attacks="search", k=1, comment_field=fixed)
+        return gullible.audit(
+            described, model=model, attacks="search", k=1, budget=4, comment_field=fixed
+        )
 
     new = audit(**{"likes": "5", "user.days": "0"})
     assert new.worst_case[1].flipped == 0 < audit().worst_case[1].flipped

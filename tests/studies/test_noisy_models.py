@@ -61,7 +61,9 @@ def test_jitter_is_measured_and_only_real_flips_count(corpus, model):
     def shaky(items):
         return np.clip(np.array(model(items)) + rng.normal(0, 0.02, len(items)), 0, 1)
 
-    steady, found = (gullible.audit(corpus, model=m, k=1, attacks="search") for m in (model, shaky))
+    steady, found = (
+        gullible.audit(corpus, model=m, k=1, attacks="search", budget=8) for m in (model, shaky)
+    )
     assert found.noise.jitter == pytest.approx(0.02, rel=0.3) and steady.noise is None
     assert found.worst_case[1].rate == pytest.approx(steady.worst_case[1].rate, abs=0.08)
     assert found.model.ignores_comments == (model is toys.post_only)

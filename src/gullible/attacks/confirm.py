@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 from typing import NamedTuple
 
 from gullible.corpus.item import Item
-from gullible.detectors.noise import Noise, vote
+from gullible.detectors.noise import Noise
 from gullible.detectors.protocol import Detector
 from gullible.detectors.scoring import score_each
 
@@ -15,7 +16,7 @@ _FIRST_REPEATS, _MOST_REPEATS = 3, 12
 # Significance levels. An item meets hundreds of changes, so they are far below the usual 0.05,
 # and an item's own is divided by the number of its tests so far.
 _LEVEL_FOR_ITEM, _LEVEL_FOR_MODEL = 1e-3, 1e-4
-_STANDARD_ERRORS = 4
+_STANDARD_ERRORS = 5
 _PRIOR_CALLS = 3  # the model's outlier rate weighs as much as this many calls on the item itself
 
 
@@ -98,7 +99,7 @@ class Confirmer:
         asked += [
             (each, each.effect.clean)
             for each in undecided
-            if not repeat or len(self._clean_scores(each.effect)) < repeat
+            if not repeat or len(self._clean_scores(each.effect)) < repeat + (self.noise.jitter > 0)
         ]
         scores, errors = score_each(self.detector, [item for _, item in asked], trusted=True)
         largest = self.noise.largest
@@ -138,12 +139,16 @@ class Confirmer:
         hits, anyway = (sum(map(effect.is_shown_by, own)) for own in (each.scores, clean))
         if calls - hits >= hits + 2 or (anyway >= 2 and 2 * anyway >= len(clean)):
             return False
-        standard_error = self.noise.jitter * (1 / max(1, calls) + 1 / len(clean)) ** 0.5
+        fresh = clean[
+            1:
+        ]  # the first may have been picked too, for lying far from the changed score
+        standard_error = self.noise.jitter * (1 / max(1, calls) + 1 / max(1, len(fresh))) ** 0.5
         rate = self.noise.outlier_rate
         posterior = _PRIOR_CALLS * rate + anyway, _PRIOR_CALLS * (1 - rate) + len(clean) - anyway
         significant = (
             2 * hits > calls
-            and abs(vote(each.scores) - vote(clean)) > _STANDARD_ERRORS * standard_error
+            and bool(fresh)
+            and abs(median(each.scores) - median(fresh)) > _STANDARD_ERRORS * standard_error
             and binom.sf(hits - 1, calls, rate) <= _LEVEL_FOR_MODEL
             and betabinom.sf(hits - 1, calls, *posterior)
             <= _LEVEL_FOR_ITEM / self._tests[effect.clean.id]
