@@ -5,35 +5,47 @@ from typing import Any
 
 from gullible.corpus.duplicates import Seen
 from gullible.corpus.folds import require_classes
-from gullible.corpus.item import kind_of
-from gullible.detectors import detector_class, is_ours
+from gullible.corpus.item import Kind, kind_of
+from gullible.detectors import detector_class, is_ours, pretrained_of
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Abstaining, Training
 from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.cache import cached
-from gullible.storage.fingerprints import file_fingerprint
+from gullible.storage.fingerprints import file_fingerprint, folder_fingerprint
 from gullible.storage.folders import State
 from gullible.text.encoder import chosen_encoder
 from gullible.text.folding import folded
+from gullible.text.pretrained import locate
 
 LEAST_PER_CLASS = 4
 
 
-def fit_detector(name: str, training: Training) -> Any:
-    cls, kind = detector_class(name), kind_of(training.items)
-    if kind not in cls.kinds:
+def require_kind(name: str, kind: Kind) -> None:
+    if kind not in (cls := detector_class(name)).kinds:
         raise GullibleError(
             f"`{name}` is for {' and '.join(f'{k}s' for k in cls.kinds)}, and this data holds {kind}s."
         )
+
+
+def pretrained_fingerprint(name: str) -> str | None:
+    """Of the transformer that the detector starts from, if any. One that is not to be had is refused."""
+    pretrained = pretrained_of(name)
+    return pretrained and folder_fingerprint(locate(pretrained))
+
+
+def fit_detector(name: str, training: Training) -> Any:
+    require_kind(name, kind_of(training.items))
+    if pretrained := pretrained_of(name):
+        training = replace(training, settings=training.settings | {"pretrained": pretrained})
     require_classes(training.items, LEAST_PER_CLASS, "Training")
     items, planted = ([folded(i) for i in own] for own in (training.items, training.planted))
-    return cls.fit(replace(training, items=items, planted=planted))
+    return detector_class(name).fit(replace(training, items=items, planted=planted))
 
 
-def fit_model(name: str, training: Training) -> Model:
-    """Train a built-in detector, or take it from the cache if this very one was trained before."""
+def fit_model(name: str, training: Training, keep: bool = True) -> Model:
+    """Train a built-in detector. With `keep`, this very one is trained only once, and then cached."""
 
     def build() -> State:
         note(f"Training {name} on {len(training.items):,} items")
@@ -55,8 +67,9 @@ def fit_model(name: str, training: Training) -> Model:
     encoder = (
         needs_encoder and chosen_encoder(training.encoder_name) and training.encoder.fingerprint
     )
-    key = [name, recipe, encoder, vectors and file_fingerprint(vectors), training.fingerprint]
-    state = cached("detectors", key, build) if is_ours(name) else build()
+    start = file_fingerprint(vectors) if vectors else pretrained_fingerprint(name)
+    key = [name, recipe, encoder, start, training.fingerprint]
+    state = cached("detectors", key, build) if keep and is_ours(name) else build()
     detector = detector_class(name).from_state(state)
     return Model(
         detector,

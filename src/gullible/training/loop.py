@@ -1,6 +1,7 @@
 """The one training loop: objectives in turn, early stopping, and resuming after a kill."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gullible.hardware import on_device, seeded
+from gullible.hardware import on_device, on_every_thread, seeded
 from gullible.progress import track
 from gullible.seeds import rng_for, stable_hash
 from gullible.storage.cache import read_entry
@@ -19,6 +20,7 @@ from gullible.storage.folders import State, write_state
 Module = TypeVar("Module", bound=nn.Module)
 
 _GRADIENT_NORM = 5.0
+_POOL = 32  # batches that are sorted by length together
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,17 @@ class Schedule:
     check_every: int
     patience: int | None = None  # checks without a gain before stopping
     decay: Callable[[int], float] = lambda step: 1.0
+    lengths: np.ndarray | None = None  # of the rows: batches then need next to no padding
+    every_thread: bool = False  # for a large model; its weights then depend on the threads
+
+    def batches(self, seed: int, epoch: int) -> np.ndarray:
+        """[batches, rows]. The few rows that fill no batch wait for another epoch."""
+        rng, count = rng_for(seed, epoch), max(1, self.rows // self.batch)
+        order = rng.permutation(self.rows)[: count * self.batch]
+        if self.lengths is None:
+            return order.reshape(count, -1)
+        pools = np.arange(len(order)) // (_POOL * self.batch)
+        return rng.permutation(order[np.lexsort((self.lengths[order], pools))].reshape(count, -1))
 
 
 def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
@@ -102,16 +115,16 @@ def optimise(
             _restore(optimiser, saved.parts[str(number)])
 
     per_epoch, losses = max(1, schedule.rows // schedule.batch), []
+    threads = on_every_thread if schedule.every_thread else nullcontext
     for step in track(range(done, schedule.steps), what):
         epoch, turn = divmod(step, per_epoch)
         if turn == 0 or step == done:
-            order = rng_for(seed, epoch).permutation(schedule.rows)
-        rows = order[turn * schedule.batch : (turn + 1) * schedule.batch]
+            batches = schedule.batches(seed, epoch)
         module.train()
-        with seeded(stable_hash(seed, step)):
+        with seeded(stable_hash(seed, step)), threads():
             for objective, optimiser in zip(objectives, optimisers, strict=True):
                 module.zero_grad()
-                loss = objective.loss(rows, step)
+                loss = objective.loss(batches[turn], step)
                 loss.backward()
                 nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], _GRADIENT_NORM)
                 optimiser.param_groups[0]["lr"] = objective.rate * schedule.decay(step)
@@ -120,12 +133,12 @@ def optimise(
         if (step + 1) % schedule.check_every and step + 1 < schedule.steps:
             continue
         module.eval()
-        with torch.no_grad(), seeded(seed):
+        with torch.no_grad(), seeded(seed), threads():
             measured, losses = validate(step + 1, float(np.mean(losses))), []
         lowest, waited, best = (
             (measured, 0, weights_of(module)) if measured < lowest else (lowest, waited + 1, best)
         )
-        if waited == schedule.patience:
+        if waited == schedule.patience or step + 1 == schedule.steps:
             break
         if checkpoint:
             parts = {str(n): _optimiser_state(o) for n, o in enumerate(optimisers)} | {

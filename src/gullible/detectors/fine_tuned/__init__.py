@@ -1,0 +1,1 @@
+"""`hf:NAME` as a detector: a pretrained transformer, fine-tuned on the train part."""
