@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gullible.api.auditing import audit
     from gullible.api.demo import demo
+    from gullible.api.evaluation import evaluate
     from gullible.api.hardening import compare, harden
     from gullible.api.models import ModelOptions, load
     from gullible.api.papers import reproduce, review, trees
     from gullible.api.reading import data
     from gullible.api.results import Report
-    from gullible.api.scoring import evaluate, predict, train
+    from gullible.api.scoring import predict, train
     from gullible.api.serving import serve
     from gullible.api.wrong_labels import labels, noise
     from gullible.corpus.item import Item, Reply
@@ -30,7 +31,8 @@ _HOMES = {
     "api.papers": "reproduce review trees",
     "api.reading": "data",
     "api.results": "Report",
-    "api.scoring": "evaluate predict train",
+    "api.evaluation": "evaluate",
+    "api.scoring": "predict train",
     "api.serving": "serve",
     "api.wrong_labels": "labels noise",
     "corpus.item": "Item Reply",

@@ -79,7 +79,9 @@ def test_a_service_gives_a_functions_rows_and_its_secrets_reach_no_file(
     assert [row["after"] for row in rows] == [
         a.after for a in gullible.audit(corpus, model=toys.reads_all, attacks="copycat").attempts
     ]
-    assert "sesame" not in said + "".join(path.read_text() for path in (tmp_path / "run").iterdir())
+    assert "sesame" not in said + "".join(
+        path.read_text() for path in (tmp_path / "run").rglob("*.*")
+    )
     monkeypatch.delenv("GULLIBLE_TOKEN")
     assert "HTTP 401. Check GULLIBLE_TOKEN" in cli("evaluate", threads_file, "--model", url, code=2)
 

@@ -60,7 +60,8 @@ def test_a_forced_audit_that_fails_leaves_no_verdict_and_loses_nothing(corpus, t
     assert not list(tmp_path.glob("report.*"))
     assert earlier in [path.read_bytes() for path in tmp_path.rglob("*.json")]
     gullible.audit(corpus, tmp_path, model=toys.first_ten, **QUICK)
-    assert listing(tmp_path) == ["examples.jsonl", "report.html", "report.json"]
+    listed = json.loads((tmp_path / "report.json").read_text())["files"]
+    assert listing(tmp_path) == sorted([*listed, "report.json", "charts", "tables"])
 
 
 def test_a_kill_at_any_rename_leaves_one_whole_result_or_none(corpus, tmp_path, monkeypatch):
@@ -215,7 +216,7 @@ def test_a_redacted_run_names_nobody_and_still_pairs(corpus, split, tmp_path):
 
     gullible.audit(corpus, tmp_path / "a", model=touchy, redact=True, **QUICK)
     gullible.audit(corpus.items[::-1], tmp_path / "b", model=touchy, **QUICK)
-    assert not any("demo-0" in path.read_text() for path in (tmp_path / "a").iterdir())
+    assert not any("demo-0" in path.read_text() for path in (tmp_path / "a").rglob("*.*"))
     change = gullible.compare(tmp_path / "a", tmp_path / "b").clean.change
     assert (change.value, change.high < 0.04) == (0, True)
 

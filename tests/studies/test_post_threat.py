@@ -59,7 +59,7 @@ def test_articles_are_edited_and_each_row_replays(articles, tmp_path):
 
 def test_redaction_hides_the_edited_post(articles, tmp_path):
     gullible.audit(articles, tmp_path, model=toys.post_only, attacks="disguise", redact=True)
-    written = "".join(path.read_text() for path in tmp_path.iterdir())
+    written = "".join(path.read_text() for path in tmp_path.rglob("*.*"))
     assert '"text": "[redacted]"' in written
     assert not any(item.text[:25] in written for item in articles)
 

@@ -67,8 +67,12 @@ class Report(Generic[T]):
 
 def publish(run: Run | None, report: Report[Any], files: Mapping[str, bytes] | None = None) -> None:
     if run:
-        page = report.to_html().encode(errors="replace")
-        run.finish(report.to_dict(), {**(files or {}), "report.html": page})
+        from gullible.report.exports import exported
+        from gullible.report.html import to_html
+
+        page = describe(report.result)
+        html = to_html(page).encode(errors="replace")
+        run.finish(report.to_dict(), {**(files or {}), **exported(page), "report.html": html})
         note(f"Report: {run.folder / 'report.html'}")
 
 

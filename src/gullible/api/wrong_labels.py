@@ -1,23 +1,21 @@
 """Studying what wrong labels do, and finding them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gullible.api.models import ModelSource, load
+from gullible.api.detectors import DetectorSource, choose_detector, pretrained_folders
 from gullible.api.public import public
 from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
-from gullible.corpus.item import Item, items_fingerprint
+from gullible.corpus.item import items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import SplitBy, split_corpus
 from gullible.corpus.writers.relabelling import Original
-from gullible.detectors import DEFAULTS, detector_class, is_ours
-from gullible.detectors.fitting import fit_detector
-from gullible.detectors.protocol import Detector, Training
+from gullible.detectors import DEFAULTS
+from gullible.detectors.protocol import Training
 from gullible.errors import GullibleError
 from gullible.labelling.corrections import DROP, read_decisions
 from gullible.labelling.noise import KINDS
@@ -31,12 +29,7 @@ from gullible.studies.noise import NoiseSettings, NoiseStudy, run_noise_study
 from gullible.text.encoder import chosen_encoder
 
 LEVELS = (0.0, 0.1, 0.25, 0.4, 0.5, 1.0)
-# Takes labelled items and a seed, and gives anything that `audit` takes as a model.
-TrainingFunction = Callable[[list[Item], int], ModelSource]
-
-
-def _fit_theirs(function: TrainingFunction, training: Training) -> Detector:
-    return load(function(list(training.items), training.seed)).detector
+_NEED_NO_EXTRA = ("tfidf", "ngrams")  # so they must not lean on the default detector, which does
 
 
 @public
@@ -44,7 +37,8 @@ def noise(
     data: Data,
     out: Place | None = None,
     *,
-    detector: str | TrainingFunction | None = None,
+    detector: DetectorSource | None = None,
+    fine_tune: Mapping[str, Any] | None = None,
     kinds: Sequence[str] = tuple(KINDS),
     levels: Sequence[float] = LEVELS,
     seeds: int = 3,
@@ -58,17 +52,11 @@ def noise(
     device: str | None = None,
 ) -> Report[NoiseStudy]:
     """Train a built-in detector, or your own `detector(items, seed)`, on labels spoilt on purpose."""
-    with open_run(as_path(out), force, inputs(data, test, encoder, read)) as run:
+    sources = inputs(data, test, encoder, read, *pretrained_folders(detector))
+    with open_run(as_path(out), force, sources) as run:
         corpus = read_data(data, read)
-        detector = detector or DEFAULTS[corpus.kind]
-        if isinstance(detector, str):
-            detector_class(detector)
-            name, fit = detector, partial(fit_detector, detector)
-        else:
-            name, fit = (
-                getattr(detector, "__name__", type(detector).__name__),
-                partial(_fit_theirs, detector),
-            )
+        chosen = choose_detector(detector or DEFAULTS[corpus.kind], corpus.kind, fine_tune)
+        name, fit = chosen.name, chosen.detector
         settings = NoiseSettings(name, list(kinds), sorted(set(levels)), seeds, seed)
         split = split_corpus(corpus, seed, split_by, read_test(test, read))
         terms: list[Any] = [
@@ -77,13 +65,12 @@ def noise(
             items_fingerprint(split.train),
             items_fingerprint(split.test),
             chosen_encoder(encoder),
+            *[chosen.terms] * bool(pretrained_folders(detector)),
         ]
-        if not isinstance(detector, str) and out:  # a function has no fingerprint but what it does
+        if callable(detector) and out:  # a function has no fingerprint but what it does
             terms.append(fit(Training(split.train, seed))(split.test).round(5).tolist())
         # Nothing but its behaviour shows that a user's function is the same, so its work is not resumed.
-        checkpoints = checkpoints_of(
-            run, fingerprint(terms), resume=isinstance(detector, str) and is_ours(name)
-        )
+        checkpoints = checkpoints_of(run, fingerprint(terms), resume=chosen.terms is not None)
         training = Training(split.train, seed, encoder)
         result = run_noise_study(
             fit,
@@ -93,6 +80,7 @@ def noise(
             settings,
             workers or Workers(),
             checkpoints,
+            judge=fit if detector in _NEED_NO_EXTRA else None,
         )
         rows = [
             {"kind": kind, "level": level.level, "accuracy": level.accuracy}
@@ -110,16 +98,28 @@ def labels(
     out: Place | None = None,
     *,
     apply: Place | None = None,
+    detector: DetectorSource | None = None,
+    fine_tune: Mapping[str, Any] | None = None,
     encoder: str | None = None,
     seed: int = 0,
     force: bool = False,
     read: ReadOptions | None = None,
     device: str | None = None,
 ) -> Report[Any]:
-    """Rank every label by suspicion. With `apply`, write a copy of the data with a sheet's corrections."""
-    with open_sheet(as_path(out), force, inputs(data, apply, encoder, read)):
+    """Rank every label by suspicion. With `apply`, write a copy of the data with a sheet's corrections.
+
+    Args:
+        detector: A name, or your own `train(items, seed)`, to judge the labels by. It is trained on
+            each of five folds. Default: post, or timeline for accounts, which need only one fit.
+    """
+    if apply is not None and (detector or fine_tune):
+        raise GullibleError("--apply trains nothing, so it takes no --detector or --fine-tune.")
+    sources = inputs(data, apply, encoder, read, *pretrained_folders(detector))
+    with open_sheet(as_path(out), force, sources):
         if apply is None:
-            result = review_labels(read_data(data, read), seed, encoder)
+            corpus = read_data(data, read)
+            chosen = choose_detector(detector or DEFAULTS[corpus.kind], corpus.kind, fine_tune)
+            result = review_labels(corpus, seed, encoder, chosen.detector if detector else None)
             if out:
                 write_rows(Path(out), map(asdict, result.suspects), force, for_people=True)
             return Report(result, result.suspects)

@@ -1,21 +1,40 @@
 """Finding wrong labels, from predictions made with each item and its near-duplicates left out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
 
+from gullible.corpus.folds import divide, folds
 from gullible.corpus.item import Item, is_fake, kind_of
 from gullible.detectors.fitting import fit_detector
-from gullible.detectors.protocol import Training
+from gullible.detectors.protocol import Detector, Training
+from gullible.detectors.scoring import logit, score_each
+from gullible.errors import ModelError
+from gullible.progress import track
 from gullible.stats import Estimate, proportion
 
 _SUREST = 0.1
+_FOLDS = 5
 
 
-def held_out_logits(training: Training) -> np.ndarray:
-    name = "timeline" if kind_of(training.items) == "account" else "post"
-    return fit_detector(name, training).out_of_fold
+def held_out_logits(
+    training: Training, fit: Callable[[Training], Detector] | None = None
+) -> np.ndarray:
+    """The default detector gives them from one fit. Any other, given as `fit`, is cross-validated."""
+    items = training.items
+    if fit is None:
+        name = "timeline" if kind_of(items) == "account" else "post"
+        return fit_detector(name, training).out_of_fold
+    assigned, logits = folds(items, _FOLDS, training.seed), np.zeros(len(items))
+    for fold in track(np.unique(assigned), "Cross-validating"):
+        split = divide(items, assigned == fold, "")
+        scores, errors = score_each(fit(replace(training, items=split.train)), split.test)
+        for row, message in errors.items():
+            raise ModelError(f"Item {split.test[row].id!r} got no score: {message}")
+        logits[assigned == fold] = logit(scores)
+    return logits
 
 
 def suspicion(items: Sequence[Item], logits: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ PAGES = {
     "Hardening": "gullible.report.hardening:hardening_page",
     "HardeningCost": "gullible.report.hardening:cost_page",
     "Description": "gullible.report.data:data_page",
-    "Evaluation": "gullible.report.scores:evaluation_page",
+    "Evaluation": "gullible.report.results:evaluation_page",
     "Trained": "gullible.report.scores:training_page",
     "Predictions": "gullible.report.scores:predictions_page",
     "Served": "gullible.report.scores:served_page",

@@ -3,6 +3,7 @@
 import io
 import itertools
 import warnings
+from functools import lru_cache
 from typing import Any
 
 import matplotlib
@@ -19,6 +20,7 @@ from gullible.studies.figures import Chart, Series
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "osD^vPX"
 _HATCHES = ("", "///", "...")
+_NOT_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "gullible",
@@ -44,7 +46,7 @@ def _ranges(series: Series) -> np.ndarray:
 
 
 def _label(text: object) -> str:
-    return printable(cut(str(text), 34))
+    return printable(cut(str(text), 34)).translate(_NOT_XML)
 
 
 def _lines(axes: Any, chart: Chart) -> None:
@@ -117,6 +119,7 @@ def _arcs(axes: Any, chart: Chart) -> None:
     axes.spines.left.set_visible(False)
 
 
+@lru_cache(maxsize=64)  # a page and its exports share their charts
 def to_svg(chart: Chart) -> str:
     bars = len(chart.series[0].x) * len(chart.series) if chart.style == "bars" else 0
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():

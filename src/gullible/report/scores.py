@@ -4,7 +4,7 @@ from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.report.page import Page, Section, count, error_alerts, percent, share
 from gullible.stats import Estimate
 from gullible.studies.data_summary import DataSummary
-from gullible.studies.evaluate import Evaluation, Scores, Trained
+from gullible.studies.evaluate import Scores, Trained
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.predict import Predictions, Served
 
@@ -62,17 +62,6 @@ def clean_section(
             )
         )
     return Section("With no attack", tables=tables, charts=[curve] if by_posts else [], brief=brief)
-
-
-def evaluation_page(result: Evaluation) -> Page:
-    scores, data = result.scores, result.data
-    return Page(
-        "evaluation",
-        f"{result.model} is right on {share(scores.accuracy)} of {count(scores.items, 'test item')}.",
-        [*false_positive_line(scores, data), *data_lines(data)],
-        error_alerts(result.errors),
-        sections=[clean_section(scores, data, result.by_posts, brief=True)],
-    )
 
 
 def training_page(result: Trained) -> Page:

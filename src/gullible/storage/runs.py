@@ -20,7 +20,10 @@ from gullible.storage.store import Store
 
 REPORT = "report.json"
 _RESULTS = (REPORT, "report.html", "examples.jsonl", "review-sheet.csv", "junit.xml", "summary.md")
-_OUR_NAMES = re.compile(r"(model/)?\w[\w.-]*")  # whatever a report lists, nothing outside is ours
+_EXPORTS = ("tables/", "charts/")
+_FOLDERS = ("model/", *_EXPORTS)
+# Whatever a report lists, nothing outside these is ours.
+_OUR_NAMES = re.compile(rf"({'|'.join(_FOLDERS)})?\w[\w.-]*")
 _RECORD, _PIECES = "files.json", "pieces.sqlite"
 _PACKAGES = ("gullible", "torch", "numpy", "scikit-learn", "transformers")
 
@@ -71,6 +74,9 @@ class Run:
             and digest in (None, file_fingerprint(folder / name))
         }
         self._require_apart(_RESULTS)
+        for path in (folder / name for name in _EXPORTS):
+            if path.is_symlink() or path.is_file():
+                raise GullibleError(f"{path} is in the way of a folder. Choose another --out.")
 
     def _recorded(self) -> dict[str, str | None]:
         """A report with no list of files is taken to own those that Gullible gave such a run."""
@@ -102,15 +108,23 @@ class Run:
 
     def set_aside(self) -> None:
         """Take the earlier result out of sight. It is deleted only once a new one is whole."""
-        if results := [name for name in _RESULTS if name in self.ours]:
+        results = [name for name in _RESULTS if name in self.ours]
+        if results := results + [name for name in self.ours if name.startswith(_EXPORTS)]:
             self._record(self.ours)
             for name in results:
-                (self.folder / name).replace(self.work / f"earlier-{name}")
+                (self.folder / name).replace(self.work / f"earlier-{name.replace('/', '-')}")
                 del self.ours[name]
+            self._remove_empty(_EXPORTS)
+
+    def _remove_empty(self, folders: Iterable[str]) -> None:
+        for name in folders:
+            with suppress(OSError):
+                (self.folder / name).rmdir()
 
     def claim(self, key: str, resume: bool = True) -> Checkpoints:
         """`key` is a hash of everything that affects the result; checkpoints are good for it alone."""
         self.key = key
+        self._remove_empty(_EXPORTS)  # as a kill may leave them
         if (self.folder / REPORT).exists():
             if not self.force and key != read_manifest(self.folder / REPORT).get("key"):
                 raise taken(
@@ -152,8 +166,7 @@ class Run:
                 for path in staged.values():
                     remove(path)
         if self._model_files():
-            with suppress(OSError):
-                (self.folder / "model").rmdir()
+            self._remove_empty(["model"])
         for path in self.work.iterdir():
             if path.name != "lock":
                 remove(path)

@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gullible.corpus.duplicates import duplicate_clusters
-from gullible.corpus.folds import Split
 from gullible.corpus.item import Item, is_fake, kind_of
 from gullible.detectors.model import Model
 from gullible.detectors.rule import POST_COUNTS
 from gullible.detectors.scoring import score_each
-from gullible.progress import track
 from gullible.stats import Estimate, auc, bootstrap, proportion
 from gullible.storage.files import NOT_IN_JSON
 from gullible.studies.data_summary import DataSummary
@@ -29,16 +27,6 @@ class Scores:
     calibration_error: Estimate
     false_positive_rate: Estimate
     confusion: dict[str, dict[str, int]]  # label -> verdict -> items
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    model: str
-    threshold: float
-    data: DataSummary
-    scores: Scores
-    by_posts: dict[int, Estimate]  # for accounts: accuracy on the first so many posts
-    errors: dict[str, str]  # by item id
 
 
 @dataclass(frozen=True)
@@ -113,30 +101,8 @@ def right_by_posts(model: Model, items: Sequence[Item]) -> dict[int, np.ndarray]
     }
 
 
-def run_evaluation(
-    splits: Sequence[Split], model_for: Callable[[Split], Model], about: DataSummary, seed: int
-) -> Evaluation:
-    """Several splits, as in cross-validation, are pooled."""
-    items, scores, verdicts, errors, by_posts = list[Item](), [], list[str](), dict[str, str](), []
-    for split in track(splits, "Evaluating"):
-        model = model_for(split)
-        own, failed = score_each(model.detector, split.test)
-        items += split.test
-        scores.append(own)
-        verdicts += model.rule.verdicts(own, split.test)
-        errors |= {split.test[row].id: message for row, message in failed.items()}
-        by_posts.append(right_by_posts(model, split.test))
-    clusters = duplicate_clusters(items)
-    curve = {
-        n: proportion(np.concatenate([part[n] for part in by_posts]), clusters)
-        for n in by_posts[0]
-        if all(n in part for part in by_posts)
-    }
-    return Evaluation(
-        model.name,
-        model.rule.threshold,
-        about,
-        measure(items, np.concatenate(scores), verdicts, clusters, seed),
-        curve,
-        errors,
+def held_out_scores(model: Model, items: Sequence[Item], seed: int) -> Scores:
+    scores = score_each(model.detector, items)[0]
+    return measure(
+        items, scores, model.rule.verdicts(scores, items), duplicate_clusters(items), seed
     )

@@ -33,7 +33,7 @@ class Series:
     y: Sequence[Estimate | float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, so that each is drawn once
 class Chart:
     title: str
     x_label: str

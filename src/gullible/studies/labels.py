@@ -1,9 +1,10 @@
 """A ranking of a corpus's labels by how likely each is to be wrong."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gullible.corpus.item import Corpus
-from gullible.detectors.protocol import Training
+from gullible.detectors.protocol import Detector, Training
 from gullible.labelling.corrections import SampleReview
 from gullible.labelling.sheet import Suspect, review_sheet
 from gullible.labelling.suspicion import held_out_logits, noise_rate
@@ -28,9 +29,14 @@ class Corrections:
     sample: SampleReview | None
 
 
-def review_labels(corpus: Corpus, seed: int, encoder: str | None) -> LabelReview:
+def review_labels(
+    corpus: Corpus,
+    seed: int,
+    encoder: str | None,
+    fit: Callable[[Training], Detector] | None = None,
+) -> LabelReview:
     items = corpus.labelled
-    logits = held_out_logits(Training(items, seed, encoder))
+    logits = held_out_logits(Training(items, seed, encoder), fit)
     suspects = review_sheet(items, logits, corpus.numbered, seed)
     return LabelReview(
         corpus.source,

@@ -180,9 +180,11 @@ def run_noise_study(
     settings: NoiseSettings,
     workers: Workers,
     checkpoints: Checkpoints,
+    judge: Fit | None = None,
 ) -> NoiseStudy:
+    """`judge` says which items are hardest, in place of the default detector."""
     training = replace(training, memo={})
-    margins = held_out_logits(training) if "hardest" in settings.kinds else None
+    margins = held_out_logits(training, judge) if "hardest" in settings.kinds else None
     seeds = range(settings.seed, settings.seed + settings.seeds)
     # Past a half, only random flips mean anything: they are the study's controls.
     plan = {

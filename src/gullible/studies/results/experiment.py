@@ -1,0 +1,138 @@
+"""Training every detector with every seed on every split, and pooling what each says."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.folds import Split
+from gullible.corpus.item import is_fake
+from gullible.detectors.model import Model
+from gullible.detectors.scoring import score_each
+from gullible.stats import Estimate, proportion
+from gullible.studies.data_summary import DataSummary
+from gullible.studies.evaluate import Scores, measure, right_by_posts
+from gullible.studies.results.measures import Measures, Runs, share_over_seeds
+from gullible.studies.results.paired import Difference, against_best
+
+Attacked = tuple[dict[str, bool], dict[str, str]]  # by item id: whether it stayed right; errors
+Outcome = dict[str, Any]  # of one trial, as JSON
+
+
+class Trial(NamedTuple):
+    name: str
+    seed: int
+    split: int
+
+
+@dataclass(frozen=True)
+class DetectorResult:
+    name: str
+    measures: Measures
+    accuracy_under_attack: Estimate | None
+    against_best: dict[str, Difference]  # by measure; empty for the best
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The fields down to `by_posts` are of the detector with the best macro-F1, at the first seed."""
+
+    model: str
+    threshold: float
+    data: DataSummary
+    scores: Scores
+    by_posts: dict[int, Estimate]  # for accounts: accuracy on the first so many posts
+    errors: dict[str, str]  # by item id
+    detectors: dict[str, DetectorResult]
+    seeds: list[int]
+    under_attack: int | None  # k
+    attacked_items: int
+
+
+@dataclass(frozen=True)
+class Experiment:
+    detectors: Mapping[str, Callable[[Split, int], Model]]  # by name: from a split and a seed
+    splits: Sequence[Split]  # several, as in cross-validation, are pooled
+    seeds: Sequence[int]
+    attack: Callable[[Model, Split], Attacked] | None = None
+
+    @property
+    def trials(self) -> dict[str, Trial]:
+        trials = (
+            Trial(name, seed, number)
+            for name in self.detectors
+            for seed in self.seeds
+            for number, split in enumerate(self.splits)
+            if split.test
+        )
+        return {str(trial): trial for trial in trials}
+
+    def summarise(
+        self, outcomes: Mapping[str, Outcome], about: DataSummary, k: int | None
+    ) -> Evaluation:
+        items, seed = [item for split in self.splits for item in split.test], self.seeds[0]
+        truth, clusters = is_fake(items), duplicate_clusters(items)
+        grouped: dict[str, dict[int, list[Outcome]]] = {name: {} for name in self.detectors}
+        for key, trial in self.trials.items():
+            grouped[trial.name].setdefault(trial.seed, []).append(outcomes[key])
+
+        def pooled(name: str, field: str, kind: type) -> np.ndarray:
+            """[seeds, items]."""
+            rows = [[x for part in own for x in part[field]] for own in grouped[name].values()]
+            return np.array(rows, kind)
+
+        runs = {
+            name: Runs(truth, pooled(name, "scores", float), pooled(name, "verdicts", str))
+            for name in grouped
+        }
+        measures = {name: Measures.of(own, clusters, seed) for name, own in runs.items()}
+        best = max(measures, key=lambda name: measures[name].macro_f1.value)
+        differences = against_best(runs, best, clusters, seed)
+        results, attacked = {}, 0
+        for name, own in measures.items():
+            results[name] = DetectorResult(name, own, None, differences.get(name, {}))
+            if self.attack:
+                stands = pooled(name, "stands", float)
+                rows = ~np.isnan(stands).any(axis=0)
+                share = share_over_seeds(stands[:, rows] > 0, clusters[rows], seed)
+                results[name] = replace(results[name], accuracy_under_attack=share)
+                attacked = int(rows.sum())
+        first = grouped[best][seed]
+        curves = [part["by_posts"] for part in first]
+        return Evaluation(
+            best,
+            first[0]["threshold"],
+            about,
+            measure(items, runs[best].scores[0], runs[best].verdicts[0].tolist(), clusters, seed),
+            {
+                int(n): proportion(np.concatenate([curve[n] for curve in curves]), clusters)
+                for n in curves[0]
+                if all(n in curve for curve in curves)
+            },
+            {
+                item: f"{trial.name}: {message}" if len(grouped) > 1 else message
+                for key, trial in self.trials.items()
+                for item, message in outcomes[key]["errors"].items()
+            },
+            results,
+            list(self.seeds),
+            k,
+            attacked,
+        )
+
+
+def run_trial(experiment: Experiment, trial: Trial) -> Outcome:
+    split = experiment.splits[trial.split]
+    model, items = experiment.detectors[trial.name](split, trial.seed), split.test
+    scores, failed = score_each(model.detector, items)
+    stands, errors = experiment.attack(model, split) if experiment.attack else ({}, {})
+    return {
+        "scores": np.nan_to_num(scores, nan=0.5),
+        "verdicts": model.rule.verdicts(scores, items),
+        "threshold": model.rule.threshold,
+        "by_posts": {str(n): right for n, right in right_by_posts(model, items).items()},
+        "stands": [stands.get(item.id) for item in items],  # None where it was not attacked
+        "errors": errors | {items[row].id: message for row, message in failed.items()},
+    }
