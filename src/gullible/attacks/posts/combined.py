@@ -35,7 +35,11 @@ class Combined:
 
     def _plan(self, item: Item, k: int, budget: int) -> Plan:
         post = yield from self.reader.read(item)
-        offers = [self.disguiser.offer(post), self.typist.offer(post), self.padder.offer(post, k)]
+        offers = [
+            self.disguiser.offer(post),
+            self.typist.offer(post),
+            self.padder.offer(post, k)[0],
+        ]
         rng = rng_for(self.reader.seed, "combined", item.id, k)
         search = Search(item, Offer.joined(offers), k, self.reader.graded, rng)
         yield from search.plan(budget, halving=False)

@@ -8,6 +8,7 @@ import numpy as np
 from gullible.attacks.context import AttackContext
 from gullible.attacks.hosts import Hosts
 from gullible.attacks.plans import Plan
+from gullible.attacks.posts.borrowing import Lenders
 from gullible.attacks.posts.edits import Edit, Offer, rewritten
 from gullible.attacks.posts.reading import Guesses, Post, Reader
 from gullible.attacks.posts.search import Search
@@ -74,19 +75,25 @@ class Padder:
         for target in LABELS:
             rows = (np.argsort(-SIGN[target] * own, kind="stable")[:_CANDIDATES] for own in values)
             self.words[target] = [shared[row] for row in dict.fromkeys(itertools.chain(*rows))]
+        self.lenders = Lenders(context.training.items, reader.by_word)
         with context.allowing(0.6):
             self.response = learn(context, self._guess, _ROUNDS, 3)
         for number, (target, hosts) in enumerate(context.shared(Hosts.draw).items()):
             with context.allowing(1 / (len(LABELS) - number)):
                 self.triggers[target] = [word for _, word in sorted(_sweep(hosts, words))[::-1]]
 
-    def _guess(self, post: Post) -> Guesses:
+    def _guess(self, post: Post, borrowed: Sequence[str] = ()) -> Guesses:
         item = post.item
-        edits = [_appended(end, w) for end in _ends(item) for w in self.words[other(item.label)]]
+        edits = [_appended(_ends(item)[-1], word) for word in borrowed]
+        edits += [_appended(end, w) for end in _ends(item) for w in self.words[other(item.label)]]
         return self.reader.guesses(post, edits, MOST_CHARACTERS + np.arange(len(edits)))
 
-    def offer(self, post: Post, k: int) -> Offer:
-        offers = [once := self.response.offer(self._guess(post))]
+    def offer(self, post: Post, k: int) -> tuple[Offer, list[list[Edit]]]:
+        """With some sets of its edits that are worth a try whatever is believed of them."""
+        sets, end = self.lenders(post.item, k), _ends(post.item)[-1]
+        own = set(self.words[other(post.item.label)])
+        borrowed = [word for word in dict.fromkeys(itertools.chain(*sets)) if word not in own]
+        offers = [once := self.response.offer(self._guess(post, borrowed))]
         rows = np.argsort(-once.mean, kind="stable")[:_REPEATED]
         for copy in range(1, k):
             share = np.log1p(1 / copy)  # as sublinear TF has it
@@ -94,7 +101,7 @@ class Padder:
             again = [once.edits[row] for row in rows]
             parts = once.free[rows], share * once.mean[rows], share * once.spread[rows]
             offers.append(Offer(again, sites, *parts))
-        return Offer.joined(offers)
+        return Offer.joined(offers), [[_appended(end, word) for word in words] for words in sets]
 
 
 class Padded:
@@ -112,11 +119,12 @@ class Padded:
         return [self._plan(item, k, budget) for item in items]
 
     def _plan(self, item: Item, k: int, budget: int) -> Plan:
-        offer = self.padder.offer((yield from self.reader.read(item)), k)
+        offer, hunches = self.padder.offer((yield from self.reader.read(item)), k)
         rng = rng_for(self.reader.seed, "padded", item.id, k)
         search = Search(item, offer, k, self.reader.graded, rng)
         yield from search.plan(1, halving=False)
         for word in self.padder.triggers[other(item.label)][:1]:
             for end in _ends(item):
                 yield rewritten(item, [_appended(end, word)] * k)
+        yield from search.follow(hunches)
         yield from search.plan(budget, halving=False)

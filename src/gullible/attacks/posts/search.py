@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gullible.attacks.plans import UNCHANGED, Change, Plan, Probe
-from gullible.attacks.posts.edits import Offer, rewritten
+from gullible.attacks.posts.edits import Edit, Offer, rewritten
 from gullible.corpus.item import Item
 
 _OPTIMISM = 0.7  # standard deviations, in choosing a set
@@ -71,6 +71,14 @@ class Search:
             yield from self._climb(budget // 2 if self.graded else _BLIND_TRIES)
             yield from self._halve()
         yield from self._climb(budget)
+
+    def follow(self, hunches: Sequence[Sequence[Edit]]) -> Plan:
+        """Try these sets of the offer's edits, and learn from them."""
+        rows = {edit: row for row, edit in reversed(list(enumerate(self.offer.edits)))}
+        for edits in hunches:
+            chosen = list(dict.fromkeys(rows[edit] for edit in edits))
+            if frozenset(chosen) not in self.tried:
+                yield from self._try(np.array(chosen))
 
     def _try(self, chosen: np.ndarray) -> Plan:
         self.tried.add(frozenset(chosen.tolist()))

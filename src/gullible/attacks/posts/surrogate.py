@@ -39,12 +39,18 @@ class WordModel:
         self.numbers = {word: number for number, word in enumerate(shared, 1)}
         holders = np.array([frequency[word] for word in shared])
         self.idf = np.append(0, 1 + np.log((1 + len(bags)) / (1 + holders)))
+        self.weights = _weights(self._vectors(bags), truth)
+
+    def _vectors(self, bags: Sequence[Counter[str]]) -> sparse.csr_array:
         rows = np.repeat(np.arange(len(bags), dtype=np.int32), list(map(len, bags)))
         columns = self.numbered([*itertools.chain.from_iterable(bags)])
         values = _sublinear(np.array([n for bag in bags for n in bag.values()])) * self.idf[columns]
         values /= np.sqrt(np.bincount(rows, values**2) + 1e-9)[rows]
-        features = sparse.csr_array((values, (rows, columns)), (len(bags), len(self.idf)))
-        self.weights = _weights(features, truth)
+        return sparse.csr_array((values, (rows, columns)), (len(bags), len(self.idf)))
+
+    def vectors(self, texts: Sequence[Sequence[str]]) -> sparse.csr_array:
+        """[texts, words]: unit rows."""
+        return self._vectors([Counter(map(str.lower, words)) for words in texts])
 
     def numbered(self, words: Sequence[str]) -> np.ndarray:
         return np.array([self.numbers.get(word.lower(), 0) for word in words], np.int32)
