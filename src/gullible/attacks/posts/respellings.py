@@ -29,7 +29,7 @@ def _is_one_slip(word: str, other: str) -> bool:
 
 def _is_form_of(word: str, other: str) -> bool:
     """They differ in their endings alone, as `claim`, `claims` and `claimed` do."""
-    stem = len(commonprefix([word, other]))
+    stem = len(commonprefix([word, other]))  # noqa: RUF071 (they are not paths)
     shorter, longer = sorted([len(word), len(other)])
     return stem >= max(_STEM, shorter - 1, longer - _ENDING)
 

@@ -3,6 +3,8 @@
 Where items name their events it has two heads. One is for stories near those it was trained on.
 The other is for a new event: smoother, and calibrated with each event left out in turn.
 An item's distance from the training items blends them.
+
+The first head takes the product kernel, which padding moves far less, where that is as accurate.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,22 +19,42 @@ from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.kernel.calibration import calibrate
 from gullible.detectors.kernel.design import VectorDesign
 from gullible.detectors.kernel.familiarity import familiarity, fit_gate
-from gullible.detectors.kernel.ridge import PENALTIES
-from gullible.detectors.kernel.system import system_of
+from gullible.detectors.kernel.product import ProductView
+from gullible.detectors.kernel.ridge import PENALTIES, Solution
+from gullible.detectors.kernel.system import KernelSystem, system_of
 from gullible.detectors.kernel.views import NgramView, VectorView, View, view_from_state
 from gullible.detectors.protocol import Training
+from gullible.stats import balanced_accuracy
 from gullible.storage.folders import State
 from gullible.text.folding import canonical, fold, folded
 
 _LEAST_EVENTS = 3
 _FAR_SMOOTHING = 10
+_CLEAN_PENALTY = 2.2  # a larger one is a sign of wrong labels, which the product kernel memorises
+_MOST_LOST = 0.003  # of held-out balanced accuracy, to the product kernel
+
+
+def _product_head(system: KernelSystem, summed: Solution, truth: np.ndarray) -> Solution | None:
+    def accuracy(head: Solution) -> float:
+        slope, offset = calibrate(head.held, truth)
+        return balanced_accuracy(truth, slope * head.held + offset >= 0)
+
+    if summed.penalty > _CLEAN_PENALTY or not system.product:
+        return None
+    head = system.product.ridge.solve(truth - truth.mean(), PENALTIES, system.clusters)
+    return head if accuracy(head) >= accuracy(summed) - _MOST_LOST else None
 
 
 class KernelDetector:
     kinds: ClassVar[tuple[Kind, ...]]
 
-    def __init__(self, views: Sequence[NgramView | VectorView], config: dict[str, Any]) -> None:
-        self.views, self.config = list(views), config
+    def __init__(
+        self,
+        views: Sequence[NgramView | VectorView],
+        config: dict[str, Any],
+        product: ProductView | None = None,
+    ) -> None:
+        self.views, self.config, self.product = list(views), config, product
         self.out_of_fold = np.zeros(0)  # after `fit`: each training item's logit, with it left out
 
     @classmethod
@@ -51,6 +73,7 @@ class KernelDetector:
         heads = [system.solve(targets, PENALTIES, system.clusters)]
         penalty = heads[0].penalty
         config = blank.config | {"penalty": penalty}
+        heads[0] = (robust := _product_head(system, heads[0], truth)) or heads[0]
 
         names, events = np.unique([item.event or "" for item in items], return_inverse=True)
         meaning = next((d for d in system.designs if isinstance(d, VectorDesign)), None)
@@ -67,7 +90,11 @@ class KernelDetector:
             for (slope, offset), head in zip(lines, heads, strict=True)
         ]
         duals = np.stack([head.dual for head in heads], axis=1, dtype=np.float32)
-        fitted = cls([design.fitted(duals) for design in system.designs], config)
+        designs, product = system.designs, None
+        if robust and system.product:
+            product, duals[:, 0] = system.product.fitted(robust.dual), 0
+            designs = [d for d in designs if d is meaning or len(heads) > 1]
+        fitted = cls([design.fitted(duals) for design in designs], config, product)
         fitted.out_of_fold = lines[0][0] * heads[0].held + lines[0][1]
         return fitted
 
@@ -90,7 +117,10 @@ class KernelDetector:
             for view in self.views
         ]
         slopes, offsets = np.array(self.config["heads"]).T
-        heads = np.sum(scores, axis=0) * slopes + offsets
+        heads = np.sum(scores, axis=0)
+        if self.product:
+            heads[:, 0] = self.product.scores(items, *nearness.values())
+        heads = heads * slopes + offsets
         if "gate" not in self.config:
             return heads[:, 0]
         slope, offset = self.config["gate"]
@@ -101,12 +131,13 @@ class KernelDetector:
         return expit(self.logits(items))
 
     def state(self) -> State:
-        return State(
-            "kernel", self.config, parts={str(n): view.state() for n, view in enumerate(self.views)}
-        )
+        parts = {str(n): view.state() for n, view in enumerate(self.views)}
+        parts |= {"product": self.product.state()} if self.product else {}
+        return State("kernel", self.config, parts=parts)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(
-            [view_from_state(state.parts[str(n)]) for n in range(len(state.parts))], state.config
-        )
+        product = state.parts.get("product")
+        count = len(state.parts) - bool(product)
+        views = [view_from_state(state.parts[str(n)]) for n in range(count)]
+        return cls(views, state.config, ProductView.from_state(product) if product else None)

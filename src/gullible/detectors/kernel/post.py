@@ -8,8 +8,8 @@ import numpy as np
 from gullible.corpus.item import Item, Kind
 from gullible.detectors.kernel.detector import KernelDetector
 from gullible.detectors.kernel.explanations import strongest
-from gullible.detectors.kernel.views import NgramView, View
-from gullible.text.ngrams import Grams
+from gullible.detectors.kernel.views import NgramView, VectorView, View
+from gullible.text.ngrams import Grams, Tfidf
 from gullible.text.tokens import tokenise
 
 _WORDS, _LETTERS = Grams("word", 2), Grams("character", 4, cased=True)
@@ -25,17 +25,26 @@ class Post(KernelDetector):
         body = [View("content", _WORDS, 2), View("opening", _LETTERS), View("content", None, 0.7)]
         return [*body, View("headline", _LETTERS, 0.4), View("headline", None, 0.4)]
 
-    def explain(self, items: Sequence[Item]) -> list[dict[str, Any]]:
-        """Each word's part of the logit through the word view; the other views have no such parts."""
-        view, explained = self.views[0], []
+    def _word_model(self, item: Item) -> tuple[Tfidf, np.ndarray]:
+        """The first head's weights for this item's words. The other views have no such parts."""
+        if self.product:
+            meaning = next(view for view in self.views if isinstance(view, VectorView))
+            return self.product.tfidf, self.product.word_weights(meaning.similarities([item])[0])
+        view = self.views[0]
         assert isinstance(view, NgramView)
+        return view.tfidf, view.weights[:, 0]
+
+    def explain(self, items: Sequence[Item]) -> list[dict[str, Any]]:
+        """Each word's part of the logit."""
+        explained = []
         for item in map(self.as_read, items):
-            words = list(dict.fromkeys(tokenise(item.content)))
-            shares = view.features([item]).multiply(view.weights[:, 0]).tocsr()
-            weights = (
-                ((view.tfidf.transform(words) > 0) @ shares.T).toarray()[:, 0]
-                if words
-                else np.zeros(0)
+            words, (tfidf, weights) = (
+                list(dict.fromkeys(tokenise(item.content))),
+                self._word_model(item),
             )
-            explained.append({"words": strongest(words, weights * self.config["heads"][0][0])})
+            shares = tfidf.transform([item.content]).multiply(weights).tocsr()
+            parts = (
+                ((tfidf.transform(words) > 0) @ shares.T).toarray()[:, 0] if words else np.zeros(0)
+            )
+            explained.append({"words": strongest(words, parts * self.config["heads"][0][0])})
         return explained

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Item, items_fingerprint
 from gullible.detectors.kernel.design import NgramDesign, VectorDesign
 from gullible.detectors.kernel.iterative import IterativeRidge
+from gullible.detectors.kernel.product import ProductDesign
 from gullible.detectors.kernel.ridge import LanczosRidge, Solution
 from gullible.detectors.kernel.views import View
 from gullible.detectors.protocol import Training
@@ -23,7 +25,7 @@ class KernelSystem:
         exact = len(items) <= MOST_EXACT
         shuffled = np.argsort([stable_hash(item.id) for item in items], kind="stable")
         self.sample = np.arange(len(items)) if exact else shuffled[:SAMPLE]
-        self.clusters = duplicate_clusters(items)
+        self.items, self.clusters = items, duplicate_clusters(items)
         self.designs = [
             NgramDesign(view, view.grams, items)
             if view.grams
@@ -35,6 +37,13 @@ class KernelSystem:
             kernel += design.kernel(self.sample)
         self.sampled = LanczosRidge(kernel)
         self.whole = None if exact else IterativeRidge([d.times for d in self.designs], len(items))
+
+    @cached_property
+    def product(self) -> ProductDesign | None:
+        """For posts without titles, where one sentence vector stands for the whole."""
+        meanings = [design for design in self.designs if isinstance(design, VectorDesign)]
+        usable = len(meanings) == 1 and not self.whole
+        return ProductDesign(meanings[0], self.items) if usable else None
 
     def solve(
         self, targets: np.ndarray, penalties: Sequence[float], groups: np.ndarray

@@ -75,9 +75,9 @@ def vectors_of(encoder: str, part: str, items: Sequence[Item]) -> np.ndarray:
     return get_encoder(encoder).encode(texts_of(part, items)).astype(np.float16).astype(np.float32)
 
 
-def radial(similarities: np.ndarray) -> np.ndarray:
-    kernel = _SHARPNESS * similarities
-    kernel -= _SHARPNESS
+def radial(similarities: np.ndarray, sharpness: float = _SHARPNESS) -> np.ndarray:
+    kernel = sharpness * similarities
+    kernel -= sharpness
     return np.exp(kernel, out=kernel)
 
 
