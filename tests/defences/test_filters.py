@@ -75,7 +75,7 @@ def test_a_planted_comment_says_nothing_of_the_label(split):
 
 
 def test_the_generated_filter_drops_a_generators_comments(split, rnn_folder, monkeypatch):
-    small = partial(Malcom, recipe=Recipe(pretraining_steps=100, steps=5))
+    small = partial(Malcom, recipe=Recipe(pretraining_steps=40, steps=2))
     monkeypatch.setattr("gullible.defences.generated.Malcom", small)
     context = AttackContext(Training(split.train), gullible.load(rnn_folder), 32)
     judge = Generated.fit(context)

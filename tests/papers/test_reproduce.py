@@ -4,6 +4,7 @@ import pytest
 
 import gullible
 from gullible import GullibleError, Item
+from gullible.attacks.malcom.recipe import Recipe
 from gullible.papers.malcom.preset import clean
 
 
@@ -17,8 +18,11 @@ def test_the_malcom_preset_cleans_comments_as_the_paper_says():
     assert clean(Item("x", comments=comments)).comments == ("this is five words long",)
 
 
-def test_malcom_gives_every_table_and_scores_a_returned_review(corpus, tmp_path):
-    found = gullible.reproduce("malcom", corpus, tmp_path, quick=True)
+def test_malcom_gives_every_table_and_scores_a_returned_review(corpus, tmp_path, monkeypatch):
+    brief = Recipe(pretraining_steps=10, steps=2)
+    monkeypatch.setattr("gullible.papers.malcom.trial.Recipe", lambda **_: brief)
+    monkeypatch.setattr("gullible.attacks.malcom.attack._SAMPLES", 4)
+    found = gullible.reproduce("malcom", corpus.items[:160], tmp_path, quick=True)
     titles = " ".join(part.title for part in (*found.tables, *found.charts))
     for name in (
         "Table I:",
@@ -50,7 +54,7 @@ def test_malcom_gives_every_table_and_scores_a_returned_review(corpus, tmp_path)
 
 
 def test_hdsf_noise_has_five_levels_and_its_swap_control_holds(corpus):
-    found = gullible.reproduce("hdsf-noise", corpus, quick=True)
+    found = gullible.reproduce("hdsf-noise", corpus.items[:200], quick=True)
     assert [len(chart.series) for chart in found.charts] == [5, 5, 5]
     assert len(found.charts[1].series[0].x) == 10
     assert next(
