@@ -138,6 +138,21 @@ def test_an_interrupted_training_resumes_to_the_same_weights(encoder, split, mon
     assert len(steps) == 8 + 6  # of 12, with a check every 3
 
 
+def test_it_trains_on_every_thread(encoder, split):
+    used, before = [], torch.get_num_threads()
+    training = Training(
+        split.train[:20],
+        settings={"epochs": 1},
+        watch=lambda *_: used.append(torch.get_num_threads()),
+    )
+    torch.set_num_threads(2)
+    try:
+        fit_detector(f"hf-post:{encoder}", training)
+    finally:
+        torch.set_num_threads(before)
+    assert used == [2]
+
+
 def test_batches_by_length_take_each_row_once_with_little_padding():
     lengths = np.random.default_rng(0).integers(5, 100, 1000)
     batches = Schedule(1000, 16, 1, 1, lengths=lengths).batches(0, 0)

@@ -11,7 +11,9 @@ from sklearn import metrics
 
 import gullible
 from gullible import GullibleError
+from gullible.corpus.folds import sample
 from gullible.corpus.item import is_fake
+from gullible.detectors.tfidf import TfidfBaseline
 from gullible.studies.results.measures import Measures, Runs
 from gullible.studies.results.paired import holm, permutation_p
 
@@ -47,6 +49,7 @@ def test_no_errors_is_no_certainty_and_no_calls_is_no_precision():
     truth = np.arange(20) < 10
     perfect = Measures.of(runs_of(truth, [truth, truth]), np.arange(20), 0)
     assert perfect.accuracy.low == pytest.approx(0.025 ** (1 / 20))
+    assert perfect.classes["fake"].f1.low == perfect.macro_f1.low < 0.9
     silent = Measures.of(runs_of(truth, np.zeros(20)), np.arange(20), 0).classes["fake"].precision
     assert (silent.value, silent.high) == (0, 1)
 
@@ -112,6 +115,24 @@ def test_training_functions_get_the_train_part_and_each_seed(corpus, split, tmp_
     assert json.loads((tmp_path / "report.json").read_text())["model"] == "reader"
 
 
+def test_an_interrupted_table_resumes(corpus, tmp_path, monkeypatch):
+    fit, seeds = TfidfBaseline.fit, []
+
+    def interrupted(training):
+        seeds.append(training.seed)
+        if seeds == [0, 1]:
+            raise KeyboardInterrupt
+        return fit(training)
+
+    monkeypatch.setattr(TfidfBaseline, "fit", interrupted)
+    monkeypatch.setattr("gullible.detectors.fitting.cached", lambda name, key, build: build())
+    with pytest.raises(KeyboardInterrupt):
+        gullible.evaluate(corpus, tmp_path, detector="tfidf", seeds=2)
+    resumed = gullible.evaluate(corpus, tmp_path, detector="tfidf", seeds=2).detectors["tfidf"]
+    first, second = resumed.measures.by_seed["auc"]
+    assert (seeds, first) == ([0, 1, 1], second)
+
+
 def test_accuracy_under_attack_is_the_audits(corpus):
     result = gullible.evaluate(corpus, detector=lambda *_: toys.reads_all, under_attack=1, limit=20)
     audit = gullible.audit(corpus, model=toys.reads_all, k=1, limit=20)
@@ -119,6 +140,18 @@ def test_accuracy_under_attack_is_the_audits(corpus):
     assert row.accuracy_under_attack == audit.accuracy_under_attack[1]
     assert row.accuracy_under_attack.value < row.measures.accuracy.value
     assert result.attacked_items == 20
+
+
+def test_a_detector_with_no_skill_does_not_stop_the_table(corpus, split):
+    detectors = {
+        "majority": lambda *_: lambda items: [0.1] * len(items),
+        "timid": lambda *_: lambda items: [0.4 * score for score in toys.post_only(items)],
+    }
+    result = gullible.evaluate(corpus, detector=detectors, under_attack=1, limit=12)
+    assert result.detectors["majority"].accuracy_under_attack is None
+    assert "majority has no accuracy under attack" in result.to_html()
+    real = np.mean([item.label == "real" for item in sample(split.test, 12, 0)])
+    assert result.detectors["timid"].accuracy_under_attack.value == pytest.approx(real)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Measuring a model, and comparing detectors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
 from gullible.api.public import public
 from gullible.api.reading import read_data, read_test
 from gullible.api.results import Place, Report, as_path, inputs, publish
-from gullible.corpus.folds import Split, cross_validation
+from gullible.corpus.folds import Split, cross_validation, sample
 from gullible.corpus.item import Corpus, items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
@@ -18,7 +18,7 @@ from gullible.detectors import pretrained_of
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
 from gullible.detectors.rule import Rule
-from gullible.errors import GullibleError
+from gullible.errors import GullibleError, ModelError
 from gullible.parallel import Workers
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.runs import Checkpoints, checkpoints_of, open_run
@@ -151,11 +151,28 @@ def _fitted(
 
 
 def _attacked(
-    k: int, limit: int | None, encoder: str | None, seed: int, model: Model, split: Split
+    k: int,
+    limit: int | None,
+    encoder: str | None,
+    seed: int,
+    model: Model,
+    split: Split,
+    right: Collection[str],
 ) -> Attacked:
-    """The default audit. Its seed is the same for every model, so that all meet the same items."""
+    """The default audit. Its seed is the same for every model, so that all meet the same items.
+
+    It gets only the items that the model has right, and so does not refuse one that is at chance.
+    """
     from gullible.api.auditing import audit
 
-    train, test = Corpus(split.train), Corpus(split.test)
-    found = audit(train, model=model, test=test, k=k, limit=limit, encoder=encoder, seed=seed)
-    return {outcome.id: outcome.stands(k) for outcome in found.items}, found.errors
+    items = sample(split.test, limit, seed)
+    stands = {item.id: False for item in items}
+    if not (test := [item for item in items if item.id in right]):
+        return Attacked(stands, {})
+    try:
+        found = audit(
+            Corpus(split.train), model=model, test=Corpus(test), k=k, encoder=encoder, seed=seed
+        )
+    except ModelError as error:  # such as a majority baseline: the rest of the table still holds
+        return Attacked({}, {}, str(error))
+    return Attacked(stands | {own.id: own.stands(k) for own in found.items}, found.errors)

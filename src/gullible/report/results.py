@@ -9,6 +9,11 @@ _NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "auc": "AUC"}
 _LEVEL = 0.05
 
 
+def _shortened(name: str) -> str:
+    """For an axis. Transformers' names differ at both ends."""
+    return name if len(name) <= 30 else f"{name[:8]}\u2026{name[-21:]}"
+
+
 def _results(result: Evaluation, brief: bool) -> Section:
     rows, seeds = result.detectors.values(), len(result.seeds)
     columns = {shown: [getattr(r.measures, key) for r in rows] for key, shown in _NAMES.items()}
@@ -24,7 +29,8 @@ def _results(result: Evaluation, brief: bool) -> Section:
         note += "" if edits else " A detector that reads no comments loses nothing to it."
     names = list(result.detectors)
     cells = [list(row) for row in zip(names, *columns.values(), strict=True)]
-    series = [Series(name, names, own) for name, own in columns.items() if name != "AUC"]
+    drawn = {name: own for name, own in columns.items() if name != "AUC" and None not in own}
+    series = [Series(name, list(map(_shortened, names)), own) for name, own in drawn.items()]
     return Section(
         "Results",
         tables=[Table("", ["detector", *columns], cells, note)],
@@ -87,7 +93,12 @@ def evaluation_page(result: Evaluation) -> Page:
         "evaluation",
         headline,
         [*_standing(result), *false_positive_line(scores, data) * single, *data_lines(data)],
-        error_alerts(result.errors),
+        error_alerts(result.errors)
+        + [
+            f"{name} has no accuracy under attack. {row.not_attacked}"
+            for name, row in result.detectors.items()
+            if row.not_attacked
+        ],
         sections=[
             _results(result, brief=not single or bool(result.under_attack)),
             *[clean_section(scores, data, result.by_posts, brief=True)] * single,

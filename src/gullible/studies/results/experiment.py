@@ -1,7 +1,8 @@
 """Training every detector with every seed on every split, and pooling what each says."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,13 @@ from gullible.studies.evaluate import Scores, measure, right_by_posts
 from gullible.studies.results.measures import Measures, Runs, share_over_seeds
 from gullible.studies.results.paired import Difference, against_best
 
-Attacked = tuple[dict[str, bool], dict[str, str]]  # by item id: whether it stayed right; errors
 Outcome = dict[str, Any]  # of one trial, as JSON
+
+
+class Attacked(NamedTuple):
+    stands: dict[str, bool]  # by item id: whether it is right, and stays so
+    errors: dict[str, str]
+    refusal: str | None = None  # why the model could not be audited
 
 
 class Trial(NamedTuple):
@@ -33,6 +39,7 @@ class DetectorResult:
     measures: Measures
     accuracy_under_attack: Estimate | None
     against_best: dict[str, Difference]  # by measure; empty for the best
+    not_attacked: str | None = None  # why not, where that was asked for
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,9 @@ class Experiment:
     detectors: Mapping[str, Callable[[Split, int], Model]]  # by name: from a split and a seed
     splits: Sequence[Split]  # several, as in cross-validation, are pooled
     seeds: Sequence[int]
-    attack: Callable[[Model, Split], Attacked] | None = None
+    attack: Callable[[Model, Split, Collection[str]], Attacked] | None = (
+        None  # given the ids it has right
+    )
 
     @property
     def trials(self) -> dict[str, Trial]:
@@ -92,8 +101,10 @@ class Experiment:
         differences = against_best(runs, best, clusters, seed)
         results, attacked = {}, 0
         for name, own in measures.items():
-            results[name] = DetectorResult(name, own, None, differences.get(name, {}))
-            if self.attack:
+            refusals = (part["refusal"] for parts in grouped[name].values() for part in parts)
+            refusal = next(filter(None, refusals), None)
+            results[name] = DetectorResult(name, own, None, differences.get(name, {}), refusal)
+            if self.attack and not refusal:
                 stands = pooled(name, "stands", float)
                 rows = ~np.isnan(stands).any(axis=0)
                 share = share_over_seeds(stands[:, rows] > 0, clusters[rows], seed)
@@ -127,12 +138,15 @@ def run_trial(experiment: Experiment, trial: Trial) -> Outcome:
     split = experiment.splits[trial.split]
     model, items = experiment.detectors[trial.name](split, trial.seed), split.test
     scores, failed = score_each(model.detector, items)
-    stands, errors = experiment.attack(model, split) if experiment.attack else ({}, {})
+    right = {item.id for item in compress(items, model.rule.correct(scores, items))}
+    attack = experiment.attack
+    stands, errors, refusal = attack(model, split, right) if attack else Attacked({}, {})
     return {
         "scores": np.nan_to_num(scores, nan=0.5),
         "verdicts": model.rule.verdicts(scores, items),
         "threshold": model.rule.threshold,
         "by_posts": {str(n): right for n, right in right_by_posts(model, items).items()},
         "stands": [stands.get(item.id) for item in items],  # None where it was not attacked
+        "refusal": refusal,
         "errors": errors | {items[row].id: message for row, message in failed.items()},
     }

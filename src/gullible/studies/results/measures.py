@@ -1,7 +1,7 @@
 """A detector's measures, as means over its seeds, with intervals that count items and seeds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from typing import Self
 
@@ -63,6 +63,14 @@ def share_over_seeds(
     return Estimate(found.value, min(found.low, exact.low), max(found.high, exact.high))
 
 
+def _f1(runs: Runs, label: Label, clusters: np.ndarray, seed: int) -> Estimate:
+    """F1 is 2J / (1 + J), where J is the share right of the items with this label or this verdict."""
+    share = share_over_seeds(runs.right, clusters, seed, runs.labelled[label] | runs.called[label])
+    low, high = (2 * end / (1 + end) for end in (share.low, share.high))
+    value = float(runs.f1(label, np.ones(len(clusters))).mean())
+    return Estimate(value, min(low, value), max(high, value))
+
+
 @dataclass(frozen=True)
 class ClassMeasures:
     precision: Estimate
@@ -83,15 +91,19 @@ class Measures:
     def of(cls, runs: Runs, clusters: np.ndarray, seed: int) -> Self:
         share = partial(share_over_seeds, runs.right, clusters, seed)
         interval = partial(over_seeds_and_items, clusters=clusters, seed=seed)
+        f1 = {label: _f1(runs, label, clusters, seed) for label in LABELS}
+        macro_f1 = interval(runs.macro_f1)
+        if macro_f1.low == macro_f1.high:  # every item is right, or none is
+            macro_f1 = Estimate(*np.mean([astuple(own) for own in f1.values()], axis=0).tolist())
         return cls(
             share(),
-            interval(runs.macro_f1),
+            macro_f1,
             interval(runs.auc),
             {
                 label: ClassMeasures(
                     share(runs.called[label]),
                     share(runs.labelled[label]),
-                    interval(partial(runs.f1, label)),
+                    f1[label],
                     int(runs.labelled[label].sum()),
                 )
                 for label in LABELS
