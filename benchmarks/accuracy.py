@@ -15,22 +15,32 @@ from gullible.detectors.fitting import fit_detector
 from gullible.detectors.protocol import Training
 from gullible.stats import over_seeds, paired_difference, proportion
 
+THREAD_CORPORA = {"PHEME": PHEME, "GossipCop threads": THREADS, "Weibo": WEIBO}
 LARGE_EVENTS = ("charliehebdo", "ferguson", "germanwings-crash", "ottawashooting", "sydneysiege")
 
 
-def detectors():
-    names = ("cnn", "rnn", "csi", "textcnn", "defend", "ngrams", "post", "bounded")
+def _accuracies(names):
     trained = {
         (path, name): gullible.train(corpus(path), detector=name)
-        for path in (PHEME, THREADS, WEIBO)
+        for path in THREAD_CORPORA.values()
         for name in names
     }
     rows = [
-        [name, *(trained[path, name].scores.accuracy for path in (PHEME, THREADS, WEIBO))]
+        [name, *(trained[path, name].scores.accuracy for path in THREAD_CORPORA.values())]
         for name in names
     ]
+    return trained, rows
+
+
+def networks():
+    rows = _accuracies(("cnn", "rnn", "csi", "textcnn", "defend"))[1]
+    show("The papers' detectors", ["detector", *THREAD_CORPORA], rows)
+
+
+def detectors():
+    trained, rows = _accuracies(("tfidf", "ngrams", "post", "bounded"))
     columns = []
-    for path in (PHEME, THREADS, WEIBO):
+    for path in THREAD_CORPORA.values():
         test = split_corpus(corpus(path), 0).test
         bounded, post = (
             np.array(trained[path, name].model.verdicts(test)) == [i.label for i in test]
@@ -47,11 +57,7 @@ def detectors():
             ]
         )
     labels = ["bounded less post, paired", *(f"bounded, certified at k = {k}" for k in (1, 3, 5))]
-    show(
-        "Accuracy",
-        ["detector", "PHEME", "GossipCop threads", "Weibo"],
-        rows + list(zip(labels, *columns, strict=True)),
-    )
+    show("Accuracy", ["detector", *THREAD_CORPORA], rows + list(zip(labels, *columns, strict=True)))
 
 
 def events():

@@ -6,6 +6,10 @@ from pkgutil import resolve_name
 
 PARTS = {
     "detectors": "accuracy:detectors",
+    "networks": "accuracy:networks",
+    "structure": "accuracy:structure",
+    "fine-tuning": "fine_tuning:accuracy",
+    "trainer": "fine_tuning:beside_trainer",
     "events": "accuracy:events",
     "articles": "accuracy:articles",
     "accounts": "accuracy:accounts",

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import pytest
 
@@ -6,6 +7,20 @@ import gullible
 from gullible import GullibleError, Item
 from gullible.attacks.malcom.recipe import Recipe
 from gullible.papers.malcom.preset import clean
+from gullible.training.loop import optimise
+
+
+@pytest.fixture
+def short_training(monkeypatch, tmp_path_factory):
+    """These tests are of the protocols. Their barely trained networks stay out of the shared cache."""
+
+    def brief(network, objectives, schedule, *rest, **more):
+        return optimise(
+            network, objectives, replace(schedule, steps=8, check_every=4), *rest, **more
+        )
+
+    monkeypatch.setattr("gullible.detectors.neural.network.optimise", brief)
+    monkeypatch.setenv("GULLIBLE_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
 def test_the_malcom_preset_cleans_comments_as_the_paper_says():
@@ -18,7 +33,9 @@ def test_the_malcom_preset_cleans_comments_as_the_paper_says():
     assert clean(Item("x", comments=comments)).comments == ("this is five words long",)
 
 
-def test_malcom_gives_every_table_and_scores_a_returned_review(corpus, tmp_path, monkeypatch):
+def test_malcom_gives_every_table_and_scores_a_returned_review(
+    corpus, tmp_path, monkeypatch, short_training
+):
     brief = Recipe(pretraining_steps=10, steps=2)
     monkeypatch.setattr("gullible.papers.malcom.trial.Recipe", lambda **_: brief)
     monkeypatch.setattr("gullible.attacks.malcom.attack._SAMPLES", 4)
@@ -62,7 +79,7 @@ def test_hdsf_noise_has_five_levels_and_its_swap_control_holds(corpus):
     ).holds
 
 
-def test_spreaders_marks_figures_from_other_data(accounts, encoder):
+def test_spreaders_marks_figures_from_other_data(accounts, encoder, short_training):
     found = gullible.reproduce("spreaders", accounts, encoder=encoder)
     assert "measured on other data" in found.tables[0].note
     assert found.tables[0].rows[-2][1].ours.value == 1

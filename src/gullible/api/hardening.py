@@ -109,6 +109,7 @@ def harden(
         victim, meter = metered(opened, cap)
         held = Validation.of(victim, available, cost.validation_items, seed)
         probes = None if opened.built_in else record_probes(meter, split.train, seed, held.is_noisy)
+        held = replace(held, is_noisy=held.is_noisy or any(p["noisy"] for p in probes or ()))
         about = DataSummary.of(corpus, split, opened.seen is not None)
         hardened, result = run_hardening(victim, meter, training, held, seen, about, settings)
         claim_model_folder(Path(out), key, force)

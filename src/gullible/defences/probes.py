@@ -86,14 +86,19 @@ def record_probes(
             "comments": [jumble(12) for _ in item.comments[:most]],
             "extra": _as_json(item.extra, disguise),
             "replies": [_as_json(asdict(replace(r, text="")), disguise) for r in replies],
-            "noisy": noisy,
         }
 
     probes = [probe(item, 1 + n % 6) for n, item in enumerate(sample(items, PROBES, seed))]
-    scores = score_each(detector, list(map(_as_item, probes)), trusted=True)[0].tolist()
+    asked = list(map(_as_item, probes))
+    scores = score_each(detector, asked, trusted=True)[0]
+    try:  # as whoever opens the defence will
+        require_repeatable(detector, asked, scores, TOLERANCE)
+    except ModelError:
+        noisy = True
     if np.isnan(scores).all():
         note("The model failed on every probe, so this defence cannot tell it from another model.")
-    return [own | {"score": p} for own, p in zip(probes, scores, strict=True) if not np.isnan(p)]
+    scored = zip(probes, scores.tolist(), strict=True)
+    return [own | {"score": p, "noisy": noisy} for own, p in scored if not np.isnan(p)]
 
 
 def require_same_model(detector: Detector, probes: Sequence[dict[str, Any]], where: object) -> None:

@@ -108,8 +108,8 @@ def fit_certify(
 ) -> Fitted:
     if held.is_noisy:
         raise ModelError(
-            f"The model's output is random: an item scored {held.noise:.2g} apart on two calls, "
-            f"and a certificate has room for {TOLERANCE}. --with stack bounds its comments all the same."
+            f"The model's output is random: an item scored over {TOLERANCE} apart on two calls, "
+            "which is all that a certificate has room for. --with stack bounds its comments all the same."
         )
     note("Choosing the bound")
     threshold = model.rule.threshold

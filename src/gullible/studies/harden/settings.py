@@ -17,7 +17,7 @@ REPEATED = 48  # validation items that are scored twice, to measure noise
 TRIED_BARE = 8  # and that are tried with no comments, where a model may fail
 _BUCKETS = {"thread": 16, "account": 64}
 _LEAST_VALIDATION, _MOST_VALIDATION = 30, 1500
-_FIXED_CALLS = PROBES + REPEATED + 2 * TRIED_BARE
+_FIXED_CALLS = 2 * PROBES + REPEATED + 2 * TRIED_BARE
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Validation:
     items: list[Item]
     scores: np.ndarray  # of the undefended model
     called: np.ndarray  # whether it calls each fake
-    noise: float  # the most that a score changed between two calls
+    is_noisy: bool  # a score changed between two calls by more than a certificate has room for
 
     @classmethod
     def of(cls, model: Model, available: list[Item], count: int, seed: int) -> "Validation":
@@ -69,11 +69,7 @@ class Validation:
             for part in (rows[:-1], rows[-1:])
         ]
         noise = np.nan_to_num(np.abs(np.concatenate(again) - scores[rows])).max()
-        return cls(items, scores, scores >= model.rule.threshold, float(noise))
-
-    @property
-    def is_noisy(self) -> bool:
-        return self.noise > TOLERANCE
+        return cls(items, scores, scores >= model.rule.threshold, bool(noise > TOLERANCE))
 
     @cached_property
     def truth(self) -> np.ndarray:
