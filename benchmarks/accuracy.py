@@ -71,34 +71,27 @@ def events():
 
 
 def articles():
-    data = corpus(ARTICLES)
-    rows = [["post", gullible.train(data).scores.accuracy]]
-    for name in ("hdsf", "hdsf-flat"):
-        rows.append(
-            [
-                f"{name}, seeds 0 to 2",
-                over_seeds(
-                    [
-                        gullible.train(data, detector=name, seed=n).scores.accuracy.value
-                        for n in range(3)
-                    ]
-                ),
-            ]
-        )
     train, test = DATA / "samples/spanish-train.xlsx", DATA / "samples/spanish-test.xlsx"
-    spanish = gullible.train(
-        train, test=gullible.data(test, read=gullible.ReadOptions("false")).corpus
-    )
-    show(
-        "Articles",
-        ["detector", "accuracy"],
-        [*rows, ["post, Spanish Fake News Corpus", spanish.scores.accuracy]],
-    )
-    print(
-        gullible.trees(
-            data, OUT / "trees", model=gullible.train(data, detector="hdsf").model, force=True
-        )
-    )
+    spanish = gullible.data(test, read=gullible.ReadOptions("false")).corpus
+    rows = [
+        [
+            name,
+            gullible.train(corpus(ARTICLES), detector=name).scores.accuracy,
+            gullible.train(train, test=spanish, detector=name).scores.accuracy,
+        ]
+        for name in ("tfidf", "post")
+    ]
+    show("Articles", ["detector", "GossipCop articles", "Spanish Fake News Corpus"], rows)
+
+
+def structure():
+    data, rows = corpus(ARTICLES), []
+    for name in ("hdsf", "hdsf-flat"):
+        runs = [gullible.train(data, detector=name, seed=n) for n in range(3)]
+        rows.append([name, over_seeds([run.scores.accuracy.value for run in runs])])
+    show("HDSF", ["detector", "accuracy"], rows)
+    model = gullible.train(data, detector="hdsf").model
+    print(gullible.trees(data, OUT / "trees", model=model, force=True))
 
 
 def _svm(items):

@@ -45,6 +45,7 @@ PARTS = {
     "quick": "speed:quick",
     "training": "speed:training",
     "scale": "speed:scale",
+    "reading": "reading:reading",
     "stream": "speed:stream",
     "workers": "speed:workers",
 }
