@@ -1,4 +1,4 @@
-"""TextAttack's recipes, each editing one planted comment. The victim runs in this process."""
+"""TextAttack's recipes, each editing one planted comment, or a post. The victim runs in this process."""
 
 import json
 import random
@@ -10,6 +10,7 @@ import numpy as np
 from textattack import attack_recipes
 from textattack.attack_results import FailedAttackResult
 from textattack.models.wrappers import ModelWrapper
+from textattack_posts import edit_posts
 
 import gullible
 
@@ -28,8 +29,7 @@ class OneComment(ModelWrapper):
         return np.stack([1 - scores, scores], axis=1)
 
 
-answer = {}
-for name in job["recipes"]:
+def edit_comments(name):
     wrapper = OneComment()
     attack, flips = getattr(attack_recipes, name).build(wrapper), []
     np.random.seed(0)  # noqa: NPY002 (TextAttack draws from the global state)
@@ -46,5 +46,11 @@ for name in job["recipes"]:
                 FailedAttackResult,
             )
         )
-    answer[name] = {"flips": flips, "queries": wrapper.queries}
+    return {"flips": flips, "queries": wrapper.queries}
+
+
+if job.get("threat") == "post":
+    answer = [edit_posts(victim, name, k, job["cases"][:n]) for name, k, n in job["recipes"]]
+else:
+    answer = {name: edit_comments(name) for name in job["recipes"]}
 (folder / "answer.json").write_text(json.dumps(answer))

@@ -1,0 +1,144 @@
+"""Edits to the post: our attacks beside TextAttack's, and the default detectors under them."""
+
+import time
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import numpy as np
+from common import ARTICLES, HERE, OUT, PHEME, WEIBO, corpus, peer, rate, show
+from victims import linear, transformer
+
+import gullible
+from gullible.attacks.posts.disguises import OF_TEXTS, OF_WORDS
+from gullible.attacks.posts.wording import WORD, Wording, words_of
+from gullible.corpus.folds import sample
+from gullible.corpus.item import is_fake
+from gullible.corpus.splits import split_corpus
+from gullible.detectors.fitting import fit_detector
+from gullible.detectors.kernel import detector
+from gullible.detectors.protocol import Training
+from gullible.stats import paired_difference, proportion
+from gullible.text.folding import fold
+
+K = 3
+RECIPES = {"DeepWordBug": "DeepWordBugGao2018", "PWWS": "PWWSRen2019", "Pruthi": "Pruthi2019"}
+MOST_WORDS = 250  # of an article: TextAttack's time grows with the square of its length
+# The corpus, the test items drawn, and how many of the eligible ones Pruthi gets: it is the slowest.
+VICTIMS = {
+    "TF-IDF, PHEME": (PHEME, 400, 100),
+    "transformer, PHEME": (PHEME, 150, 30),
+    "TF-IDF, GossipCop": (ARTICLES, 50, 4),
+    "transformer, GossipCop": (ARTICLES, 50, 4),
+}
+
+
+def article_tfidf(items):
+    return linear("gossipcop-articles", "joined")(items)
+
+
+def _source(name):
+    if name.startswith("transformer"):
+        return transformer(OUT, "pheme" if "PHEME" in name else "gossipcop-articles")
+    return f"{HERE}/victims.py:tfidf" if "PHEME" in name else f"{HERE}/post_edits.py:article_tfidf"
+
+
+def _audit(items, model, attacks):
+    """The result, its CPU seconds, and whether each eligible item fell."""
+    start = time.process_time()
+    found = gullible.audit(items, model=model, threat="post", attacks=attacks, k=K)
+    seconds, fallen = time.process_time() - start, {a.id for a in found.attempts if a.flipped}
+    return found, seconds, {a.id: a.id in fallen for a in found.attempts}
+
+
+def _row(attack, flips, calls, seconds, ours=""):
+    count = sum(flips)
+    costs = [round(calls / count), f"{count / seconds:.2f}"] if count else [f"over {calls}", "0"]
+    return [attack, len(flips), proportion(np.array(flips)), ours, *costs]
+
+
+def against(name):
+    """Both tools get the same items, and may edit the same words. Every call of an audit counts."""
+    path, drawn, for_pruthi = VICTIMS[name]
+    split, source = split_corpus(corpus(path), 0), _source(name)
+    short = [item for item in split.test if len(item.content.split()) <= MOST_WORDS]
+    items, model = [*split.train, *(test := sample(short, drawn, 0))], gullible.load(source)
+    model(test[:1])  # fitted and loaded, as it is for TextAttack
+    found, seconds, ours = _audit(items, model, "edited")
+    texts = [item.content for item in split.train]
+    wording = Wording(texts, list(map(WORD.findall, texts)))
+    eligible = sorted((item for item in test if item.id in ours), key=lambda item: item.fingerprint)
+    cases = [
+        {
+            "item": {f: getattr(item, f) for f in ("id", "title", "text", "comments", "label")},
+            "editable": [word[:2] for word in wording.editable(item, words_of(item.content))],
+        }
+        for item in eligible
+    ]
+    recipes = [(own, K, for_pruthi if n == "Pruthi" else None) for n, own in RECIPES.items()]
+    job = {"threat": "post", "victim": source, "recipes": recipes, "cases": cases}
+    theirs = dict(zip(RECIPES, peer("textattack", job)[0], strict=True))
+    mine = np.array([ours[item.id] for item in eligible])
+    rows = [
+        _row(recipe, **own, ours=proportion(mine[: len(own["flips"])]))
+        for recipe, own in theirs.items()
+    ]
+    rows.append(_row("`edited`", mine, found.calls, seconds))
+    found, seconds, every = _audit(items, model, None)
+    best = max(theirs, key=lambda recipe: sum(theirs[recipe]["flips"]))
+    flips = zip(eligible, theirs[best]["flips"], strict=False)
+    left = proportion(np.array([every[item.id] for item, flipped in flips if not flipped]))
+    rows.append(_row("all four attacks", list(every.values()), found.calls, seconds))
+    rows.append([f"all four, on {best}'s survivors", "", left, "", "", ""])
+    found, seconds, whole = _audit(corpus(path), model, "edited")
+    rows.append(_row("`edited`, whole test part", list(whole.values()), found.calls, seconds))
+    columns = ["attack", "items", "flip rate", "`edited` on these", "calls a flip", "flips a second"]
+    show(name, columns, rows)
+
+
+def attacks():
+    for name in VICTIMS:
+        against(name)
+
+
+def _recipes():
+    """Inside the first block, `post` is trained and read as a model of release 0.1.0 is."""
+    with ExitStack() as released:
+        released.enter_context(patch.object(detector, "canonical", fold))
+        released.enter_context(patch.object(detector, "_CLEAN_PENALTY", 0))
+        yield "cased, as stored by 0.1.0"
+    yield "newly trained"
+
+
+def invisible(limit=100):
+    """Each style on every word of the whole test part's sample, and then the attack."""
+    rows = []
+    for title, path in {"PHEME": PHEME, "Weibo": WEIBO}.items():
+        split = split_corpus(corpus(path), 0)
+        test = sample(split.test, limit, 0)
+        for recipe in _recipes():
+            post = fit_detector("post", Training(split.train))
+            verdicts, moved = post(test) >= 0.5, {}
+            for style, disguise in (OF_WORDS | OF_TEXTS).items():
+                edited = [gullible.Item(item.id, disguise(item.text)) for item in test]
+                moved[style] = ((post(edited) >= 0.5) != verdicts).sum()
+            fallen = _audit([*split.train, *test], post.__call__, "invisible")[2]
+            styles = ", ".join(f"{style} {count}" for style, count in moved.items() if count)
+            accuracy = proportion((post(split.test) >= 0.5) == is_fake(split.test))
+            flips = proportion(np.array([*fallen.values()]))
+            rows.append([title, recipe, accuracy, flips, styles or "none"])
+    columns = ["corpus", "`post`", "accuracy", "`invisible`", f"verdicts of {limit} changed, by style"]
+    show("Invisible edits", columns, rows)
+
+
+def padding(limit=200):
+    split, rows, right = split_corpus(corpus(PHEME), 0), [], []
+    for recipe in _recipes():
+        post = fit_detector("post", Training(split.train))
+        right.append((post(split.test) >= 0.5) == is_fake(split.test))
+        items = [*split.train, *(test := sample(split.test, limit, 0))]
+        padded, edited = (_audit(items, post.__call__, kind)[2] for kind in ("padded", "edited"))
+        fakes = [padded[item.id] for item in test if item.id in padded and item.label == "fake"]
+        flips = ([*padded.values()], fakes, [*edited.values()])
+        rows.append([recipe, proportion(right[-1]), *(proportion(np.array(own)) for own in flips)])
+    rows.append(["difference, paired", paired_difference(right[1], right[0]), "", "", ""])
+    show("Padding", ["`post`", "accuracy", "`padded`", "`padded`, rumours", "`edited`"], rows)
