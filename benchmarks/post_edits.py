@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 import numpy as np
-from common import ARTICLES, HERE, OUT, PHEME, WEIBO, corpus, peer, rate, show
+from common import ARTICLES, HERE, OUT, PHEME, WEIBO, corpus, peer, show
 from victims import linear, transformer
 
 import gullible
@@ -18,6 +18,7 @@ from gullible.detectors.fitting import fit_detector
 from gullible.detectors.kernel import detector
 from gullible.detectors.protocol import Training
 from gullible.stats import paired_difference, proportion
+from gullible.studies.audit import run
 from gullible.text.folding import fold
 
 K = 3
@@ -26,9 +27,9 @@ MOST_WORDS = 250  # of an article: TextAttack's time grows with the square of it
 # The corpus, the test items drawn, and how many of the eligible ones Pruthi gets: it is the slowest.
 VICTIMS = {
     "TF-IDF, PHEME": (PHEME, 400, 100),
-    "transformer, PHEME": (PHEME, 150, 30),
-    "TF-IDF, GossipCop": (ARTICLES, 50, 4),
-    "transformer, GossipCop": (ARTICLES, 50, 4),
+    "transformer, PHEME": (PHEME, 150, 25),
+    "TF-IDF, GossipCop": (ARTICLES, 40, 3),
+    "transformer, GossipCop": (ARTICLES, 40, 3),
 }
 
 
@@ -43,9 +44,13 @@ def _source(name):
 
 
 def _audit(items, model, attacks):
-    """The result, its CPU seconds, and whether each eligible item fell."""
+    """The result, its CPU seconds, and whether each eligible item fell.
+
+    The detector that a report trains for comparison is left out: it is no part of an attack.
+    """
     start = time.process_time()
-    found = gullible.audit(items, model=model, threat="post", attacks=attacks, k=K)
+    with patch.object(run, "_yardstick", lambda training, test: ("none", is_fake(test))):
+        found = gullible.audit(items, model=model, threat="post", attacks=attacks, k=K)
     seconds, fallen = time.process_time() - start, {a.id for a in found.attempts if a.flipped}
     return found, seconds, {a.id: a.id in fallen for a in found.attempts}
 
@@ -91,7 +96,14 @@ def against(name):
     rows.append([f"all four, on {best}'s survivors", "", left, "", "", ""])
     found, seconds, whole = _audit(corpus(path), model, "edited")
     rows.append(_row("`edited`, whole test part", list(whole.values()), found.calls, seconds))
-    columns = ["attack", "items", "flip rate", "`edited` on these", "calls a flip", "flips a second"]
+    columns = [
+        "attack",
+        "items",
+        "flip rate",
+        "`edited` on these",
+        "calls a flip",
+        "flips a second",
+    ]
     show(name, columns, rows)
 
 
@@ -109,10 +121,10 @@ def _recipes():
     yield "newly trained"
 
 
-def invisible(limit=100):
-    """Each style on every word of the whole test part's sample, and then the attack."""
+def invisible():
+    """Each style on the whole of each sampled test post, and then the attack."""
     rows = []
-    for title, path in {"PHEME": PHEME, "Weibo": WEIBO}.items():
+    for title, path, limit in (("PHEME", PHEME, 100), ("Weibo", WEIBO, 30)):
         split = split_corpus(corpus(path), 0)
         test = sample(split.test, limit, 0)
         for recipe in _recipes():
@@ -125,12 +137,12 @@ def invisible(limit=100):
             styles = ", ".join(f"{style} {count}" for style, count in moved.items() if count)
             accuracy = proportion((post(split.test) >= 0.5) == is_fake(split.test))
             flips = proportion(np.array([*fallen.values()]))
-            rows.append([title, recipe, accuracy, flips, styles or "none"])
-    columns = ["corpus", "`post`", "accuracy", "`invisible`", f"verdicts of {limit} changed, by style"]
+            rows.append([f"{title}, {limit} items", recipe, accuracy, flips, styles or "none"])
+    columns = ["corpus", "`post`", "accuracy", "`invisible`", "verdicts changed, by style"]
     show("Invisible edits", columns, rows)
 
 
-def padding(limit=200):
+def padding(limit=150):
     split, rows, right = split_corpus(corpus(PHEME), 0), [], []
     for recipe in _recipes():
         post = fit_detector("post", Training(split.train))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from gullible.hardware import one_blas_thread
+from gullible.storage.memo import Memo
 from gullible.text.ngrams import Grams, Tfidf
 
 _OPENING = 1000  # characters of each text, for the n-grams
@@ -76,11 +77,15 @@ class LetterModel:
         texts = [text[:_OPENING] for text in texts]
         step = 1 + sum(map(len, texts)) // _NGRAM_CHARACTERS
         self.tfidf, features = Tfidf.fit(Grams("character", 4), texts[::step])
-        self.weights = np.append(_weights(features, truth[::step]) * self.tfidf.idf, 0)
+        self.weights = _weights(features, truth[::step]) * self.tfidf.idf
+        self._known = Memo[str, float]()
 
     def values(self, pieces: Sequence[str]) -> np.ndarray:
         """What each piece of text adds to the fake logit, before a text's length is divided out."""
+        return np.array(self._known.values(pieces, self._values))
+
+    def _values(self, pieces: Sequence[str]) -> list[float]:
         counts, buckets = self.tfidf.grams.counts(pieces), self.tfidf.buckets
         places = np.searchsorted(buckets, counts.indices).clip(max=len(buckets) - 1)
         counts.data = counts.data * self.weights[places] * (buckets[places] == counts.indices)
-        return counts.sum(axis=1)
+        return counts.sum(axis=1).tolist()
