@@ -121,8 +121,20 @@ def _recipes():
     yield "newly trained"
 
 
+def plain_text():
+    """Where folding changes nothing, a stored model's score is what it was."""
+    rows = []
+    for title, path in {"PHEME": PHEME, "GossipCop": ARTICLES, "Weibo": WEIBO}.items():
+        texts, start = [item.content for item in corpus(path).items], time.process_time()
+        changed = sum(fold(text) != text for text in texts)
+        speed = sum(map(len, texts)) / (time.process_time() - start) / 1e6
+        rows.append([title, len(texts), changed, f"{speed:.0f}"])
+    show("Folding real text", ["corpus", "posts", "changed", "million characters a second"], rows)
+
+
 def invisible():
     """Each style on the whole of each sampled test post, and then the attack."""
+    plain_text()
     rows = []
     for title, path, limit in (("PHEME", PHEME, 100), ("Weibo", WEIBO, 30)):
         split = split_corpus(corpus(path), 0)

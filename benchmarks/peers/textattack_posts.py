@@ -59,6 +59,7 @@ def edit_posts(victim, name, k, cases):
     attack.transformation(
         AttackedText("A first call loads WordNet and the like, and is not counted")
     )
+    victim([gullible.Item(**cases[0]["item"])])  # nor is loading the victim
     np.random.seed(0)  # noqa: NPY002 (TextAttack draws from the global state)
     random.seed(0)
     flips, start = [], time.process_time()
