@@ -24,6 +24,8 @@ PLAIN = [
     "Канал BBC и Apple: всё OK",
     "Putin (Путин) spoke",
     "ура",
+    "Eʋegbe, Taqbaylit ɣer",
+    "Қазақстан үкіметі",
     "？？？",
     "Він їде до Києва",
     "カタカナのニュース、入口です。",
@@ -116,6 +118,7 @@ def test_disguises_in_any_mixture_have_one_canonical_form():
 def test_the_canonical_form_is_still_the_language():
     assert canonical(RUSSIAN) == RUSSIAN.lower()
     assert canonical(GREEK) == GREEK.lower()
+    assert canonical("Новый iPhone уже в Москве") == "новый iphone уже в москве"
 
 
 @settings(derandomize=True)

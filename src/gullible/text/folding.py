@@ -26,7 +26,7 @@ _NOT_LATIN = regex.compile(
 )
 _REVERSED = re.compile("\u202e([^\u202c\n]*)")  # a right-to-left override, to its end
 _JOINING = r"[[\p{L}\p{M}]&&[\u0600-\u0dff\u1000-\u109f\u1780-\u18af]]"  # Arabic to Sinhala, ...
-_IGNORABLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}]--[\s\u0600-\u08ff]\u061c]"
+_IGNORABLE = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\ufffc]--[\s\u0600-\u08ff]\u061c]"
 _ANY_IGNORABLE = regex.compile(_IGNORABLE, regex.V1)
 _NEEDLESS = regex.compile(
     rf"""{_IGNORABLE}(?<!

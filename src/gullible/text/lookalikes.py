@@ -14,11 +14,13 @@ import regex
 # The scripts that words are respelt in, besides Latin, and their everyday letters.
 _ALPHABETS = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
 _EVERYDAY_LATIN = "\u0180"  # letters below this, such as Turkish dotless i, are no disguise
+_AFRICAN = "\u0251\u0263\u0269\u028b"  # nor, in Ewe or Kabyle, are these
 _SHARED = ("COMMON", "INHERITED")
 _CJK = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}"
 _STYLED = regex.compile(r"(?:LETTER SMALL CAPITAL|NEGATIVE \w+ LATIN CAPITAL LETTER) (\w)$")
+_PE = "\u043f"  # it passes for n, but n does not pass for it
 # Where the table's prototype is not what a reader sees: palochka, kra, eta, mu, and Cyrillic pe.
-_READ_AS = {"\u04cf": "l", "\u0138": "k", "\u03b7": "n", "\u03bc": "u", "\u043f": "n"}
+_READ_AS = {"\u04cf": "l", "\u0138": "k", "\u03b7": "n", "\u03bc": "u", _PE: "n"}
 _HAN = regex.compile(r"\p{Han}")
 _BESIDE_HAN = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}\u30fc\u31c0-\u31ef]")
 
@@ -68,7 +70,7 @@ def _ascii_letter(character: str) -> str | None:
 @cache
 def _letter_in(script: str, character: str) -> str | None:
     if script == "LATIN":
-        if character < _EVERYDAY_LATIN and character.isalpha():
+        if (character < _EVERYDAY_LATIN and character.isalpha()) or character in _AFRICAN:
             return character
         own = script_of(character) == script
         return _ascii_letter(character) or (character if own else None)
@@ -82,7 +84,7 @@ def _twin_in(script: str, character: str) -> str | None:
     if character in alphabet:
         return character
     twins = [letter for letter in alphabet if letter in look_alikes(character)] or [
-        letter for letter in alphabet if latin and _ascii_letter(letter) == latin
+        letter for letter in alphabet if latin and _ascii_letter(letter) == latin and letter != _PE
     ]
     return twins[0] if twins else None
 
@@ -102,7 +104,7 @@ def _spellings(word: str) -> dict[str, str]:
 def _everyday(script: str, word: str) -> str:
     """Without the script's own rare letters that pass for its everyday ones."""
     if script not in _ALPHABETS:
-        return word
+        return word.translate({ord(c): _ascii_letter(c) for c in _AFRICAN})
     letters = (_twin_in(script, c) or c for c in unicodedata.normalize("NFD", word))
     return unicodedata.normalize("NFC", "".join(letters))
 
@@ -124,8 +126,9 @@ def respelt(text: str, always: bool = False) -> str:
     """
     options = {word: _spellings(word) for word in _words().findall(text)}
     votes = Counter(next(iter(found)) for found in options.values() if len(found) == 1)
+    votes["LATIN"] = (votes["LATIN"] + 1) // 2  # links and brands are Latin in any language
     always = always or any(found and word not in found.values() for word, found in options.items())
-    changes, is_settled = {}, bool(votes or _HAN.search(text))
+    changes, is_settled = {}, bool(votes.total() or _HAN.search(text))
     for word, found in options.items():
         own = script_of(word[0])
         if found and (always or (is_settled and own != "LATIN" and not votes[own])):

@@ -18,11 +18,14 @@ _IN_A_SENTENCE = regex.compile(r"(?<=[\p{Ll},] )\p{Lu}\p{L}+")
 _OPENS_A_SENTENCE = regex.compile(r"(?r)(?:^|[.!?:|\n\u2026\p{Pd}\"\u201c\u2018])[^\p{L}\p{N},]*")
 _FIXED = regex.compile(
     rf"""(?i:{LINKS.pattern}) | [@\#][\w-]+ | &\w+; | \b[a-z0-9]+(?:\.[a-z]{{2,}})+\b
-    | \b\w+n['\u2019]t\b | \bn['\u2019]
-    # Chinese has no capitals. Titles, a common surname and what follows, a place before its kind:
-    | 《[^》]{{1,30}}》 | [王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐韩冯邓曹彭]\p{{Han}}{{1,2}}
-    | \p{{Han}}{{1,2}}[省市县区镇乡村州国街港]
-    | [\d\p{{Numeric_Type=Numeric}}两]\p{{Han}}  # a number's unit
+    | \b\w+n['\u2019]t\b | \bn['\u2019]""",
+    regex.VERBOSE,
+)
+_FIXED_UNSPACED = regex.compile(
+    r"""# Chinese has no capitals. Titles, a common surname and what follows, a place before its kind:
+    《[^》]{1,30}》 | [王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐韩冯邓曹彭]\p{Han}{1,2}
+    | \p{Han}{1,2}[省市县区镇乡村州国街港]
+    | [\d\p{Numeric_Type=Numeric}两]\p{Han}  # a number's unit
     | ない|ません|ไม่""",
     regex.VERBOSE,
 )
@@ -91,7 +94,8 @@ class Wording:
     def editable(self, item: Item, words: Sequence[Word]) -> list[Word]:
         """The words that may be misspelt or swapped. In doubt, a word is taken for a name."""
         content, fixed = item.content[:MOST_CHARACTERS], set[int]()
-        for found in _FIXED.finditer(content, overlapped=not content.isascii()):
+        unspaced = () if content.isascii() else _FIXED_UNSPACED.finditer(content, overlapped=True)
+        for found in (*_FIXED.finditer(content), *unspaced):
             fixed.update(range(*found.span()))
         headline = len(item.title or content) if _is_in_capitals(item.title or content) else 0
 
