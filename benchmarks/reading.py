@@ -93,7 +93,7 @@ def measure(layout, comments):
     return [layout, comments, f"{seconds:.1f}", f"{cpu:.1f}", round(megabytes)]
 
 
-RUNS = [(layout, 10**6) for layout in LAYOUTS] + [(layout, 10**7) for layout in list(LAYOUTS)[:2]]
+RUNS = [*((layout, 10**6) for layout in LAYOUTS), ("two CSV tables", 10**7)]
 COLUMNS = ["Layout", "Comments", "Seconds", "CPU seconds", "Peak MB"]
 
 
