@@ -237,6 +237,8 @@ def test_a_tuned_threshold_is_kept_through_a_file_and_a_filter(corpus, split, tm
         ("rnn", "gullible train DATA --detector rnn"),
         (LinearSVC(), "CalibratedClassifierCV"),
         (3, "not int"),
+        ("chat:http://", "URL is not valid"),
+        ("chat:127.0.0.1/v1", "URL is not valid"),
     ],
 )
 def test_what_is_not_a_model_is_told_how_to_become_one(source, advice):

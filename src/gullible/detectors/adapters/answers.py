@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gullible.corpus.item import LABELS, Label
 from gullible.corpus.rows.classes import label_key
 from gullible.detectors.adapters.classes import Labels
 
@@ -52,29 +53,37 @@ def _mentions(answer: str, labels: Labels) -> Iterator[_Mention]:
             break
 
 
-def _probability(tokens: Any, answer: str, start: int, labels: Labels) -> float | None:
-    """P(fake) among the likeliest tokens for the place where the verdict begins."""
+def _begun_by(token: str, labels: Labels) -> Label | None:
+    """The verdict that a token begins, unless it could begin both or neither."""
+    fake, real = (
+        any(key.startswith(label_key(token)) for key in side) for side in (labels.fake, labels.real)
+    )
+    return None if fake == real else "fake" if fake else "real"
+
+
+def _token_at(start: int, tokens: Any, answer: str) -> Any:
+    """The tokens may also spell reasoning that comes before the answer, or stop before its end."""
     offset = start - (len(answer) - len(answer.lstrip()))
     offset += max(0, "".join(token["token"] for token in tokens).rfind(answer.strip()))
     for token in tokens:
         if (offset := offset - len(token["token"])) < 0:
-            break
-    if offset >= 0 or not label_key(answer[start:]).startswith(label_key(token["token"])):
+            return (
+                token if label_key(answer[start:]).startswith(label_key(token["token"])) else None
+            )
+    return None
+
+
+def _probability(token: Any, labels: Labels) -> float | None:
+    """P(fake), among the likeliest tokens for the place where the verdict begins."""
+    if token is None or not _begun_by(token["token"], labels):
         return None
     listed = token.get("top_logprobs") or ()
     options = {option["token"]: math.exp(option["logprob"]) for option in (token, *listed)}
-    fake = real = 0.0
-    for text, share in options.items():
-        begins = [
-            any(key.startswith(label_key(text)) for key in side)
-            for side in (labels.fake, labels.real)
-        ]
-        fake += share * (begins == [True, False])
-        real += share * (begins == [False, True])
-    if not fake + real or not any(
-        all(not key.startswith(label_key(token["token"])) for key in side)
-        for side in (labels.fake, labels.real)
-    ):
+    fake, real = (
+        sum(share for text, share in options.items() if _begun_by(text, labels) == label)
+        for label in LABELS
+    )
+    if not fake + real:
         return None
     # A verdict that is not listed is no likelier than the last that is, nor than what is left over.
     unlisted = max(0.0, min(*options.values(), 1 - sum(options.values()))) / 2
@@ -93,7 +102,8 @@ def read_verdict(answer: str, tokens: Any, labels: Labels) -> float | None:
         return None
     first = mentions[0]
     try:
-        found = None if first.negated else _probability(tokens or (), answer, first.start, labels)
+        token = None if first.negated else _token_at(first.start, tokens or (), answer)
+        found = _probability(token, labels)
     except (TypeError, KeyError, AttributeError, OverflowError):  # not in OpenAI's form
         found = None
     return first.score if found is None else found

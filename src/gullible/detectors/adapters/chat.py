@@ -63,6 +63,20 @@ def _asked_for(labels: Labels, prompt: str) -> Labels:
     return replace(labels, fake=fake or labels.fake, real=real or labels.real)
 
 
+def messages(item: Item, prompt: Template, shared: SharedFields) -> list[dict[str, str]]:
+    """The template's text is the user's message. One that sets `system` has a system message too."""
+    try:
+        rendered = prompt.module(item, FIELDS | {"extra": shared.extra, "replies": shared.replies})
+    except UndefinedError as error:
+        raise ModelError(
+            f"{prompt.what} cannot be filled in: {error}. A prompt receives only the "
+            "extra fields that --send-extra names."
+        ) from None
+    system = {"role": "system", "content": str(getattr(rendered, "system", "")).strip()}
+    user = {"role": "user", "content": str(rendered).strip()}
+    return [system, user] if system["content"] else [user]
+
+
 class Chat:
     """One request for each item. No answer is remembered, so that a repeat measures noise."""
 
@@ -77,31 +91,15 @@ class Chat:
         self.labels, self._expected = labels, _asked_for(labels, prompt.source)
         self._optional = dict(_OPTIONAL)
 
-    def messages(self, item: Item) -> list[dict[str, str]]:
-        fields = FIELDS | {"extra": self.shared.extra, "replies": self.shared.replies}
-        try:
-            rendered = self.prompt.module(item, fields)
-        except UndefinedError as error:
-            raise ModelError(
-                f"{self.prompt.what} cannot be filled in: {error}. A prompt receives only the "
-                "extra fields that --send-extra names."
-            ) from None
-        parts = {"system": str(getattr(rendered, "system", "")), "user": str(rendered)}
-        return [
-            {"role": role, "content": text.strip()}
-            for role, text in parts.items()
-            if text or role == "user"
-        ]
-
     def __call__(self, items: Sequence[Item]) -> list[float | ItemError]:
         self.shared.note_absent(items)
-        waiting = enumerate([self.messages(item) for item in items])
+        waiting = enumerate([messages(item, self.prompt, self.shared) for item in items])
         answers = dict[int, float | ItemError]()
 
         async def work() -> None:
-            for row, messages in waiting:
+            for row, conversation in waiting:
                 try:
-                    answers[row] = self._score(await self._complete(messages))
+                    answers[row] = self._score(await self._complete(conversation))
                 except ItemError as error:
                     self.endpoint.usage["answers with no verdict"] += 1
                     answers[row] = ItemError(f"On item {items[row].id!r}, the model gave {error}")
@@ -109,12 +107,12 @@ class Chat:
         run_workers(work, min(len(items), self.endpoint.pacer.concurrency))
         return [answers[row] for row in range(len(items))]
 
-    async def _complete(self, messages: list[dict[str, str]]) -> Any:
+    async def _complete(self, conversation: list[dict[str, str]]) -> Any:
         """Parameters are given up for good only if the request then succeeds without them."""
         optional = self._optional
         while True:
             try:
-                body = {"model": self.name, "messages": messages} | optional
+                body = {"model": self.name, "messages": conversation} | optional
                 reply = await self.endpoint.post(body)
             except ItemError as error:
                 named = re.findall("temperature|max_tokens|logprobs", str(error).lower())

@@ -69,7 +69,8 @@ class Endpoint:
             address = httpx.URL(url)
         except httpx.InvalidURL:
             address = httpx.URL()
-        if address.scheme not in ("http", "https") or not 0 <= (address.port or 0) < 2**16:
+        reachable = address.host and 0 <= (address.port or 0) < 2**16
+        if address.scheme not in ("http", "https") or not reachable:
             raise GullibleError(
                 "The model's URL is not valid. It starts with http:// or https://, and has any "
                 "special character in its password percent-encoded."
