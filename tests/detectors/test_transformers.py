@@ -75,7 +75,7 @@ def own(folder, items, layout=pair, **options):
         ("bert", {"max_position_embeddings": 40}, 40),
         ("bert", {"tokenizer": {"model_max_length": 9, "truncation_side": "left"}}, 9),
         ("distilbert", {"tokenizer": {"padding_side": "left"}}, 512),
-        ("roberta", {"max_position_embeddings": 40}, 38),
+        ("roberta", {"max_position_embeddings": 16}, 14),
         ("xlnet", {}, None),
         ("fnet", {}, 512),
         ("longformer", {"attention_window": 8}, 510),

@@ -11,6 +11,7 @@ import torch
 Inputs = Any  # a tokenizer's output for one item
 Side = Literal["right", "left"]
 
+_MISFITS = (RuntimeError, IndexError, ValueError, AssertionError)  # a trial's shapes do not fit
 _BATCH_TOKENS = {"cpu": 1024}  # few enough that the activations stay in the processor's cache
 _GPU_BATCH_TOKENS = 16384
 _MOST_PADDING = {"cpu": 32}  # tokens in a batch: about what one more forward pass costs
@@ -73,7 +74,7 @@ class Forward:
         """Where padding leaves the logits as they are, if anywhere. Architectures differ, so it is tried."""
         if not self._trials:
             return None
-        with torch.inference_mode():
+        with torch.inference_mode(), suppress(*_MISFITS):
             alone = self._run(self._trials[:1], None)[0]
             for side in ("right", "left"):
                 if _same(self._run(self._trials, side)[0], alone):
@@ -92,9 +93,7 @@ class Forward:
         linear = [module for module in self.model.modules() if isinstance(module, torch.nn.Linear)]
         with _hooked(linear, lambda m, given: called.append(m) if given[0].ndim == 3 else None):
             whole = self._run(self._trials, "right")
-        with suppress(
-            RuntimeError, IndexError, ValueError, AssertionError
-        ):  # inside the attention, shapes no longer fit
+        with suppress(*_MISFITS):  # as inside the attention
             for module in reversed(called):
                 with _hooked([*tail, module], _first_token):
                     if not _same(self._run(self._trials, "right"), whole):
