@@ -1,5 +1,6 @@
 """Finding and opening a pretrained transformer: on disk first, from the hub only if need be."""
 
+import json
 import re
 from contextlib import suppress
 from functools import partial
@@ -94,12 +95,18 @@ def require_same_files(name: str, expected: str) -> None:
         )
 
 
-def open_pretrained(auto_class: str, folder: Path, **options: Any) -> Any:
-    """Open a config, a tokenizer or a model with one of the `Auto` classes of transformers."""
+def _quieten() -> None:
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+
+
+def open_pretrained(auto_class: str, folder: Path, **options: Any) -> Any:
+    """Open a config, a tokenizer or a model with one of the `Auto` classes of transformers."""
+    import transformers
+
+    _quieten()
     if is_model := auto_class.startswith("AutoModel"):
         options |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
     try:
@@ -121,6 +128,41 @@ def open_pretrained(auto_class: str, folder: Path, **options: Any) -> Any:
             "filled at random. If it has layers of its own, load it in a function of yours."
         )
     return model.to(device()).eval()
+
+
+def module_folders(folder: Path) -> list[Path]:
+    """Those of a sentence-transformers model's modules, none of which may be code or a pickle."""
+    try:
+        modules = json.loads((folder / "modules.json").read_bytes())
+        kinds = {folder / module["path"]: str(module["type"]) for module in modules}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise GullibleError(f"{folder / 'modules.json'} cannot be read: {error}") from error
+    for own, kind in kinds.items():
+        if not kind.startswith("sentence_transformers."):
+            raise GullibleError(f"The encoder in {folder} needs code of its own, {kind}.")
+        if any(own.glob("*.bin")) and not any(own.glob("*.safetensors")):
+            raise GullibleError(
+                f"Pickled weights, as in {own}, are not opened: save the model again."
+            )
+        if not (own.is_dir() or kind.endswith("Normalize")):
+            raise GullibleError(f"{own} is missing. Copy the encoder with its numbered folders.")
+    return [own for own in kinds if own.is_dir()]
+
+
+def open_sentence_transformer(folder: Path) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    _quieten()
+    try:
+        return SentenceTransformer(
+            str(folder),
+            device=str(device()),
+            local_files_only=True,
+            trust_remote_code=False,
+            model_kwargs={"use_safetensors": True, "dtype": "float32"},
+        )
+    except Exception as error:
+        raise GullibleError(f"The encoder in {folder} cannot be opened: {error}") from error
 
 
 def longest_input(model: Any, tokenizer: Any = None) -> int | None:
