@@ -145,7 +145,7 @@ def test_a_server_that_takes_two_requests_at_once_is_not_given_up_on(judge):
 )
 def test_retries_are_bounded(serve, answer, calls):
     url = serve(lambda *_: answer or time.sleep(0.5) or (200, {}, b""))
-    model = gullible.load(url, options=ModelOptions(timeout=0.2, max_rate=1000))
+    model = gullible.load(url, options=ModelOptions(timeout=9 if answer else 0.2, max_rate=1000))
     with pytest.raises(IncompleteError, match="not answering"):
         model(ITEMS[:1])
     assert model.usage["requests"] == calls
@@ -173,6 +173,16 @@ def test_a_timeout_shrinks_the_batch(serve):
 
     model = gullible.load(serve(handle), options=ModelOptions(timeout=0.4, max_rate=1000))
     assert model(ITEMS) == pytest.approx(toys.reads_all(ITEMS))
+
+
+def test_a_judge_that_rambles_is_cut_short_and_its_reasoning_is_no_verdict(judge):
+    def answer(request):
+        time.sleep(0.5 * (request["max_tokens"] > 1000))
+        text = "Fake. And so" if "post 0" in str(request) else "The photo is real. But then"
+        return ok({"choices": [{"message": {"content": text}, "finish_reason": "length"}]})
+
+    scores, errors = score_each(judge(answer, timeout=0.3).detector, ITEMS[:2])
+    assert (scores[0], list(errors)) == (1, [1])
 
 
 @pytest.mark.parametrize("scores", [{"0": 0.9, "1": 0.1}, "01", [0.5], None])

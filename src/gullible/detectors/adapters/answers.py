@@ -90,14 +90,15 @@ def _probability(token: Any, labels: Labels) -> float | None:
     return (fake or unlisted) / ((fake or unlisted) + (real or unlisted))
 
 
-def read_verdict(answer: str, tokens: Any, labels: Labels) -> float | None:
+def read_verdict(answer: str, tokens: Any, labels: Labels, cut: bool = False) -> float | None:
     """P(fake), or None unless the answer states one verdict. `tokens` are OpenAI's `logprobs.content`.
 
-    A label that stands alone outranks one in a sentence, as in "Fake. The photo is real."
+    A label that stands alone outranks one in a sentence, as in "Fake. The photo is real." In an answer
+    that was `cut` short, a sentence may be only a step in its reasoning, and does not count.
     """
     spoken = _THINKING.sub(lambda match: " " * len(match[0]), answer)
     mentions = list(_mentions(spoken, labels))
-    mentions = [mention for mention in mentions if mention.bare] or mentions
+    mentions = [mention for mention in mentions if mention.bare] or ([] if cut else mentions)
     if len({mention.score for mention in mentions}) != 1:
         return None
     first = mentions[0]

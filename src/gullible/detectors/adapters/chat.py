@@ -44,6 +44,7 @@ Your verdict, in one word:"""
 
 # Servers differ in which of these they take. One that a refusal names is not sent again.
 _OPTIONAL = {"temperature": 0, "max_tokens": 2048, "logprobs": True, "top_logprobs": 5}
+_FEWEST_TOKENS = 32
 
 
 def read_prompt(path: Path | None) -> Template:
@@ -108,12 +109,18 @@ class Chat:
         return [answers[row] for row in range(len(items))]
 
     async def _complete(self, conversation: list[dict[str, str]]) -> Any:
-        """Parameters are given up for good only if the request then succeeds without them."""
+        """A time-out shortens this one answer, since a model that rambles would never finish.
+
+        Parameters are given up for good only if the request then succeeds without them.
+        """
         optional = self._optional
         while True:
             try:
                 body = {"model": self.name, "messages": conversation} | optional
-                reply = await self.endpoint.post(body)
+                is_short = optional.get("max_tokens", 0) <= _FEWEST_TOKENS
+                reply = await self.endpoint.post(body, retry_timeouts=is_short)
+            except TimeoutError:
+                optional = optional | {"max_tokens": optional["max_tokens"] // 8}
             except ItemError as error:
                 named = re.findall("temperature|max_tokens|logprobs", str(error).lower())
                 kept = {k: v for k, v in optional.items() if k.removeprefix("top_") not in named}
@@ -131,14 +138,15 @@ class Chat:
             if isinstance(answer, list):
                 answer = "".join(part.get("text", "") for part in answer)
             tokens = (choice.get("logprobs") or {}).get("content")
+            cut = choice.get("finish_reason") == "length"
             for kind in ("prompt", "completion"):
                 if count := usage.get(f"{kind}_tokens"):
                     self.endpoint.usage[f"{kind} tokens"] += int(count)
         except (TypeError, KeyError, IndexError, AttributeError, ValueError):
             said = self.endpoint.quoted(str(reply or "not JSON"))
             raise ItemError(f"a reply that is no chat completion: {said}") from None
-        score = read_verdict(str(answer), tokens, self._expected)
-        score = read_verdict(str(answer), None, self.labels) if score is None else score
+        score = read_verdict(str(answer), tokens, self._expected, cut)
+        score = read_verdict(str(answer), None, self.labels, cut) if score is None else score
         if score is None:
             fake, real = min(self._expected.fake), min(self._expected.real)
             raise ItemError(
