@@ -132,7 +132,7 @@ PARAMETERS = {
     ),
     "column": Parameter(
         list[str],
-        "Map a field to a column, as text=Body; text=3 with no header; time= for none. Repeatable.",
+        "Map a field to a column, as text=Body; text=3 with no header; time= for none; thread, parent and comment for replies in rows. Repeatable.",
         "FIELD=NAME",
     ),
     "comments_table": Parameter(str, "A second table, with a row for each comment.", "FILE"),
