@@ -34,7 +34,9 @@ def _right(model, test):
 
 
 def _recalls(right, test):
-    return " / ".join(f"{right[side].mean():.3f}"[1:] for side in (is_fake(test), ~is_fake(test)))
+    return " / ".join(
+        f"{right[side].mean():.3f}".removeprefix("0") for side in (is_fake(test), ~is_fake(test))
+    )
 
 
 def stack():

@@ -100,7 +100,8 @@ def _fine_tune(folder, corpus):
     model.get_input_embeddings().requires_grad_(name == ENGLISH)  # the other has 96 million
     rows, optimiser = _train_rows(corpus), torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
     threads = any(r.get("comments") for r in rows)
-    for batch in torch.randperm(len(rows)).split(32):
+    epochs = -(-3000 // len(rows))  # a small corpus needs several
+    for batch in torch.cat([torch.randperm(len(rows)) for _ in range(epochs)]).split(32):
         chosen = [rows[n] for n in batch]
         inputs = tokenizer(
             [f"{r['title']}\n{r['text']}" if r.get("title") else r["text"] for r in chosen],

@@ -200,3 +200,14 @@ def test_a_passing_failure_of_the_model_is_not_remembered(folder, split):
         model(split.test[:1])
     down.clear()
     assert model(split.test[:1]) == gullible.load(folder, model=toys.reads_all)(split.test[:1])
+
+
+def test_a_memorised_share_moves_the_cut_only_where_it_is_the_models_own_choice():
+    truth = np.arange(4000) < 800
+    ours = 3 * truth - 2.2 + np.random.default_rng(0).normal(size=4000)
+    flagged = [
+        (ours >= matching_cut(ours, truth, np.arange(4000) < count, 0.0, flattered=True)).sum()
+        for count in (400, 799, 801, 1000)
+    ]
+    usual = (ours >= 0).sum()
+    assert flagged == pytest.approx([400, usual, usual, 1000], abs=3) and usual < 700

@@ -4,6 +4,7 @@ import numpy as np
 
 COLLAPSED = 0.1  # a recall below this is no operating point worth keeping
 _SURE = 0.995  # and one above this would rest on a single item
+_PAST = 0.1  # of the rarer class
 
 
 def recalls(called_fake: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -36,7 +37,10 @@ def matching_cut(
         if low <= high:
             return float(np.clip(usual, low, high))
     share, ours, true = called.mean(), (logits >= usual).mean(), truth.mean()
-    # On items that it has seen, a model is drawn towards the true share: that is not its choice.
-    cut = usual if min(ours, true) <= share <= max(ours, true) else np.quantile(logits, 1 - share)
+    # On items that it has seen, a model is drawn towards the true share, which so says nothing of
+    # where it cuts. Only a share beyond ours, or well past the true one, is its own choice.
+    beyond = (share - true) * np.sign(true - ours) / (_PAST * min(true, 1 - true))
+    heeded = 1 if (share - ours) * (true - ours) <= 0 else np.clip(beyond, 0, 1)
+    cut = usual + heeded * (np.quantile(logits, 1 - share) - usual)
     low, high = sorted(cuts(1))  # past these, a class collapses
     return float(np.clip(cut, low, high))
