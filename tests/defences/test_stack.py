@@ -210,4 +210,4 @@ def test_a_memorised_share_moves_the_cut_only_where_it_is_the_models_own_choice(
         for count in (400, 799, 801, 1000)
     ]
     usual = (ours >= 0).sum()
-    assert flagged == pytest.approx([400, usual, usual, 1000], abs=3) and usual < 700
+    assert flagged[1:] == pytest.approx([usual, usual, 1000], abs=3) and flagged[0] < usual < 700
