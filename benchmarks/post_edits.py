@@ -26,10 +26,10 @@ RECIPES = {"DeepWordBug": "DeepWordBugGao2018", "PWWS": "PWWSRen2019", "Pruthi":
 MOST_WORDS = 250  # of an article: TextAttack's time grows with the square of its length
 # The corpus, the test items drawn, and how many of the eligible ones Pruthi gets: it is the slowest.
 VICTIMS = {
-    "TF-IDF, PHEME": (PHEME, 400, 100),
-    "transformer, PHEME": (PHEME, 150, 25),
-    "TF-IDF, GossipCop": (ARTICLES, 40, 3),
-    "transformer, GossipCop": (ARTICLES, 40, 3),
+    "TF-IDF, PHEME": (PHEME, 300, 60),
+    "transformer, PHEME": (PHEME, 80, 10),
+    "TF-IDF, GossipCop": (ARTICLES, 30, 2),
+    "transformer, GossipCop": (ARTICLES, 30, 2),
 }
 
 
@@ -52,7 +52,9 @@ def _audit(items, model, attacks):
     with patch.object(run, "_yardstick", lambda training, test: ("none", is_fake(test))):
         found = gullible.audit(items, model=model, threat="post", attacks=attacks, k=K)
     seconds, fallen = time.process_time() - start, {a.id for a in found.attempts if a.flipped}
-    return found, seconds, {a.id: a.id in fallen for a in found.attempts}
+    test = [item for item in items if item.split == "test"]
+    right = (model(test) >= 0.5) == is_fake(test)
+    return found, seconds, {i.id: i.id in fallen for i, ok in zip(test, right, strict=True) if ok}
 
 
 def _row(attack, flips, calls, seconds, ours=""):
@@ -94,8 +96,10 @@ def against(name):
     left = proportion(np.array([every[item.id] for item, flipped in flips if not flipped]))
     rows.append(_row("all four attacks", list(every.values()), found.calls, seconds))
     rows.append([f"all four, on {best}'s survivors", "", left, "", "", ""])
-    found, seconds, whole = _audit(corpus(path), model, "edited")
-    rows.append(_row("`edited`, whole test part", list(whole.values()), found.calls, seconds))
+    if path == PHEME:  # the warm-up's cost is then spread over more items
+        more = [*split.train, *sample(split.test, 4 * drawn, 0)]
+        found, seconds, larger = _audit(more, model, "edited")
+        rows.append(_row("`edited`, on more items", list(larger.values()), found.calls, seconds))
     columns = [
         "attack",
         "items",
@@ -136,7 +140,7 @@ def invisible():
     """Each style on the whole of each sampled test post, and then the attack."""
     plain_text()
     rows = []
-    for title, path, limit in (("PHEME", PHEME, 100), ("Weibo", WEIBO, 30)):
+    for title, path, limit in (("PHEME", PHEME, 60), ("Weibo", WEIBO, 20)):
         split = split_corpus(corpus(path), 0)
         test = sample(split.test, limit, 0)
         for recipe in _recipes():
@@ -154,7 +158,7 @@ def invisible():
     show("Invisible edits", columns, rows)
 
 
-def padding(limit=150):
+def padding(limit=120):
     split, rows, right = split_corpus(corpus(PHEME), 0), [], []
     for recipe in _recipes():
         post = fit_detector("post", Training(split.train))
