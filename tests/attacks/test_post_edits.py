@@ -7,14 +7,18 @@ from random import Random
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import gullible
 from gullible import Item
+from gullible.attacks.context import AttackContext
+from gullible.attacks.plans import Threat
 from gullible.attacks.posts.disguises import OF_TEXTS, OF_WORDS
 from gullible.attacks.posts.edits import Edit, Offer, rewritten
+from gullible.attacks.posts.reading import Post, Reader
 from gullible.attacks.posts.search import Belief
 from gullible.attacks.posts.wording import WORD, Wording, words_of
+from gullible.detectors.protocol import Training
 from gullible.text.folding import canonical
 
 FILLER = {
@@ -200,3 +204,33 @@ def test_the_belief_is_gaussian_conditioning():
         belief.observe(chosen, gain)
     expected = offer.mean + prior @ design.T @ np.linalg.solve(total, gains - design @ offer.mean)
     np.testing.assert_allclose(belief.mean, expected)
+
+
+class ByLetters:
+    """A word's embedding is the counts of its letters, so its gradients are exact."""
+
+    weights = np.random.default_rng(0).normal(0, 0.1, 26)
+    word_embeddings = word_gradients = NotImplemented
+
+    def embedded(self, words):
+        return np.array([[word.count(chr(97 + n)) for n in range(26)] for word in words])
+
+    def __call__(self, items):
+        return expit(self.embedded([item.text for item in items]) @ self.weights)
+
+    def post_gradients(self, items):
+        spans = [np.array([word[:2] for word in words_of(item.text)]) for item in items]
+        return [(own, np.tile(self.weights, (len(own), 1))) for own in spans]
+
+
+def test_gradients_give_each_edit_its_first_order_effect():
+    model, items = ByLetters(), posts()
+    reader = Reader(
+        AttackContext(Training(items), gullible.load(model), 32, threat=Threat(controls="post"))
+    )
+    item, words = items[1], words_of(items[1].text)
+    edits = [Edit(*words[0][:2], "zzz"), Edit(len(item.text), len(item.text), " quay")]
+    post = Post(item, words, reader.gradients([item])[0])
+    scores = logit(model([item, *(rewritten(item, [edit]).applied_to(item) for edit in edits)]))
+    guessed = reader.guesses(post, edits, np.arange(2)).effects[:, 2]
+    np.testing.assert_allclose(guessed, scores[1:] - scores[0])
