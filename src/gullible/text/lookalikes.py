@@ -104,7 +104,7 @@ def _spellings(word: str) -> dict[str, str]:
 def _everyday(script: str, word: str) -> str:
     """Without the script's own rare letters that pass for its everyday ones."""
     if script not in _ALPHABETS:
-        return word.translate({ord(c): _ascii_letter(c) for c in _AFRICAN})
+        return word.translate({ord(c): _ascii_letter(c) for c in _AFRICAN + "\u0131"})
     letters = (_twin_in(script, c) or c for c in unicodedata.normalize("NFD", word))
     return unicodedata.normalize("NFC", "".join(letters))
 
