@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF001
 
+import time
 import unicodedata
 from random import Random
 
@@ -134,3 +135,9 @@ def test_an_item_keeps_its_replies_and_a_plain_one_is_not_copied():
     assert folded(item).replies == [Reply("no", parent="a")]
     plain = Item("a", ENGLISH, comments=[RUSSIAN])
     assert folded(plain) is plain
+
+
+def test_a_long_run_of_symbols_takes_linear_time():
+    start, bars = time.process_time(), "\u2223" * 50_000
+    assert fold(f"{bars} hel\u2223o") == f"{bars} hello"
+    assert time.process_time() - start < 2  # quadratic, it takes half a minute

@@ -161,3 +161,7 @@ def test_coherency_is_high_on_topic_and_zero_with_no_topic():
         ["ferry harbour boats"] * 3, ["barge pier", "school teacher", "and so on"]
     )
     assert on > 0.9 > 0.4 > off > none == 0
+
+
+def test_an_html_escape_of_any_size_is_tokenised():
+    assert tokenise(f"a &#{'9' * 5000}; &#98;") == ["a", "\ufffd", "b"]

@@ -115,7 +115,8 @@ def _words() -> regex.Pattern[str]:
     passing = {twin for letter in string.ascii_letters for twin in look_alikes(letter)}
     symbols = "".join(sorted(c for c in passing if not c.isalpha() and c > "\xff" and c < "\u3000"))
     letter = rf"[\p{{L}}\U0001f150-\U0001f189--[\p{{Lm}}{_CJK}]]"
-    return regex.compile(rf"[{symbols}]*{letter}[{letter}\p{{M}}{symbols}]*", regex.V1)
+    # Without (*SKIP), a long run of symbols would be scanned again from each of them.
+    return regex.compile(rf"[{symbols}]*+(*SKIP){letter}[{letter}\p{{M}}{symbols}]*", regex.V1)
 
 
 def respelt(text: str, always: bool = False) -> str:

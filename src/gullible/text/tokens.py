@@ -16,12 +16,15 @@ _WRITTEN = regex.compile(
     rf"https?://[!-~]+|[{UNSPACED}]+|[@#]?{LETTER}+(?:['\u2019-]{LETTER}+)*|\S", regex.V1
 )
 _LINK_PATH = regex.compile(r"(https?://[\w.-]+)[!-~]*", regex.ASCII)
+_HUGE_ESCAPE = regex.compile(r"&#[0-9]{600,};?")  # `html.unescape` raises on too many digits
 _HANDLE = regex.compile(r"@\w+")
 
 
 def normalise(text: str) -> str:
     """Undo HTML escapes, join accents to their letters, and make all links alike and all handles alike."""
-    text = unicodedata.normalize("NFC", html.unescape(text)).replace("\u2019", "'")
+    if "&" in text:
+        text = html.unescape(_HUGE_ESCAPE.sub("\ufffd", text))
+    text = unicodedata.normalize("NFC", text).replace("\u2019", "'")
     return _HANDLE.sub(MENTION, LINKS.sub(LINK, text))
 
 
