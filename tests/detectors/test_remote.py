@@ -19,7 +19,7 @@ from gullible.corpus.item import Reply
 from gullible.detectors.adapters import endpoint
 from gullible.detectors.adapters.answers import read_verdict
 from gullible.detectors.adapters.classes import Labels
-from gullible.detectors.scoring import score_each
+from gullible.detectors.scoring import InterruptedBatchError, score_each
 from gullible.errors import IncompleteError
 
 ITEMS = [Item(str(n), f"post {n}", comments=["says who?"]) for n in range(64)]
@@ -205,6 +205,23 @@ def test_a_refusal_is_explained_without_secrets(serve, monkeypatch, status, in_u
         gullible.load(url, options=ModelOptions(max_rate=1000))(ITEMS[:1])
 
 
+@pytest.mark.parametrize("score", ["bad key sesame", {"error": "bad key sesame"}])
+def test_a_secret_among_the_scores_is_not_quoted(serve, monkeypatch, score):
+    monkeypatch.setenv("GULLIBLE_TOKEN", "sesame")
+    model = gullible.load(serve(lambda *_: ok({"scores": [0.5, score]})))
+    said = score_each(model.detector, ITEMS[:2])[1][1]
+    assert "bad key ***" in said and "sesame" not in said
+
+
+def test_answers_that_came_before_the_server_died_are_handed_on(judge):
+    model = judge(
+        lambda _: completion("fake") if len(judge.asked) <= 3 else (502, {}, b""), concurrency=1
+    )
+    with pytest.raises(InterruptedBatchError) as caught:
+        model(ITEMS[:8])
+    assert caught.value.scores == {0: 1, 1: 1, 2: 1}
+
+
 def test_credentials_twice_and_a_bad_proxy_are_named(serve, monkeypatch):
     url = serve(lambda body, _: scores_for(body))
     monkeypatch.setenv("GULLIBLE_TOKEN", "sesame")
@@ -249,6 +266,11 @@ def test_metadata_is_sent_only_when_asked(serve, judge):
             (a, None)
             for a in ("fake\nreal", "fake/real", "It might be fake", "I am not sure it is real")
         ],
+        *[(a, None) for a in ("There is no evidence that this is fake.", "I doubt it is real.")],
+        *[(a, None) for a in ("It is unlikely to be fake.", "It doesn't seem to be fake.")],
+        *[(a, 0.1) for a in ('{"fake": 0.1}', '{"fake": 0.1, "real": 0.9}', "Real: 90%")],
+        ("fake: 0", 0),
+        ("Fake: 1 source denies it", 1),
     ],
 )
 def test_an_answers_words(answer, score):

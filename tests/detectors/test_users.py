@@ -2,6 +2,7 @@ import asyncio
 import pickle
 import sys
 from dataclasses import replace
+from enum import Enum
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,8 @@ from gullible.detectors.scoring import score_each
         (lambda items: [2.5] * len(items), "logits"),
         (lambda items: ["spam"] * len(items), "'spam' for item 'demo-.*no verdict"),
         (lambda items: dict.fromkeys(range(len(items)), 0.5), "Expected a probability"),
+        (lambda items: {n / 99 for n in range(len(items))}, "Expected a probability"),
+        (lambda items: [10**400] * len(items), "Expected a probability"),
         (lambda items: None, "Expected a probability"),
         (lambda items: [0.9 * p + 0.1 / len(items) for p in toys.reads_all(items)], "batch mates"),
         (lambda items: 1 / 0, "(?s)ZeroDivisionError on item 'demo-.*every item"),
@@ -79,6 +82,10 @@ def test_a_pipelines_fake_class_is_found_by_name_and_never_by_place(split, names
         (np.array(["real", "fake", "fake"]), None, [0, 1, 1]),
         ([True, False, 0.25], None, [1, 0, 0.25]),
         ([0, 1, 2], "0", [1, 0, 0]),
+        (np.array([0.0, 1.0, 2.0]), "0", [1, 0, 0]),
+        ([-1, 1, "-1"], "-1", [1, 0, 1]),
+        ([0.25, 1, " 0.5\n"], "1", [0.25, 1, 0.5]),
+        ([*Enum("Verdict", "REAL FAKE"), "real"], None, [0, 1, 0]),
         ([False, True, True], "false", [1, 0, 0]),
         (["satire", "opinion", "made up"], "satire,made up", [1, 0, 1]),
         (["keep", "remove", "ban"], ["remove", "ban"], [0, 1, 1]),
@@ -87,6 +94,50 @@ def test_a_pipelines_fake_class_is_found_by_name_and_never_by_place(split, names
 def test_a_function_may_return_labels(split, answers, given, scores):
     model = gullible.load(lambda items: answers, options=ModelOptions(given))
     assert model(split.test[:3]).tolist() == scores
+
+
+def test_a_probability_is_refused_where_the_fake_label_is_class_0(split):
+    with pytest.raises(GullibleError, match="names a class"):
+        gullible.load(lambda items: [0.9], options=ModelOptions("0"))(split.test[:1])
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [np.ma.array([0.5, 0.5], mask=[0, 1]), pd.Series([0.5, pd.NA]), [0.5, "Error: timeout"]],
+)
+def test_a_missing_score_is_an_error_and_never_a_verdict(split, answers):
+    model = gullible.load(lambda items: answers, options=ModelOptions("ban"))
+    assert list(score_each(model.detector, split.test[:2])[1]) == [1]
+
+
+class UnprintableError(Exception):
+    __str__ = None
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError("401 for url: https://ann:sesame@127.0.0.1/v1?key=sesame"),
+        OSError("Max retries exceeded with url: /v1?key=sesame"),
+        ValueError("\ud800\x1b[2J" + "x" * 10_000),
+        UnprintableError(),
+        asyncio.CancelledError(),
+    ],
+)
+def test_an_exception_is_quoted_briefly_and_without_secrets(split, error):
+    def raises(items):
+        raise error
+
+    for predict in (raises, lambda items: [error]):
+        said = score_each(gullible.load(predict).detector, split.test[:1], trusted=True)[1][0]
+        assert type(error).__name__ in said and "sesame" not in said
+        assert said.isprintable() and len(said) < 600
+
+
+@pytest.mark.parametrize("cells", [{"replies": ["a"]}, {"comments": np.nan}, {"comments": {1: 2}}])
+def test_comments_in_another_shape_are_refused_and_never_dropped(cells):
+    with pytest.raises(GullibleError, match="list of strings"):
+        gullible.load(toys.reads_all)([{"text": "post"} | cells])
 
 
 def test_an_answer_that_is_no_verdict_fails_alone_and_is_paid_for_once(split):

@@ -1,7 +1,7 @@
 """A detector together with what is known about it: its kind of data, and what it has seen."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +23,9 @@ def as_item(value: Any) -> Item:
     comments = get("comments")
     if (
         isinstance(value, str)
-        or isinstance(comments, str)
+        or isinstance(comments, str | Mapping)
+        or not isinstance(comments, Iterable | None)
+        or (comments is None and isinstance(get("replies"), list | tuple) and get("replies"))
         or all(get(n) is None for n in ("text", "title", "comments"))
     ):
         raise GullibleError("An item has `text` or `title`, and `comments` as a list of strings.")

@@ -9,7 +9,7 @@ from scipy import special
 
 from gullible.corpus.item import Item
 from gullible.detectors.protocol import Defence, Detector, layers
-from gullible.errors import ItemError, ModelError
+from gullible.errors import IncompleteError, ItemError, ModelError
 
 BATCH = 512
 _TRIAL = 64  # items in the first batch of a model that is not yet known to work
@@ -31,6 +31,14 @@ class FailedAnswers(ItemError):
 
     def __reduce__(self) -> tuple[type["FailedAnswers"], Scored]:
         return FailedAnswers, (self.scores, self.errors)
+
+
+class InterruptedBatchError(IncompleteError):
+    """A server stopped answering within a batch. `scores` has what it gave until then, by row."""
+
+    def __init__(self, message: str, scores: Mapping[int, float] | None = None) -> None:
+        super().__init__(message)
+        self.scores = dict(scores or {})
 
 
 def logit(scores: ArrayLike, floor: float = 1e-6) -> np.ndarray:

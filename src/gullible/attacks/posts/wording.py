@@ -65,7 +65,7 @@ def words_of(content: str) -> list[Word]:
 
 
 def is_negation_or_number(word: str) -> bool:
-    return word.lower() in _KEPT or any(map(str.isnumeric, word))
+    return word.lower().lstrip("#") in _KEPT or any(map(str.isnumeric, word))
 
 
 def _is_in_capitals(line: str) -> bool:

@@ -13,12 +13,23 @@ from gullible.detectors.adapters.classes import Labels
 _THINKING = re.compile(r"(?s)\A.*</think>|<think>.*")
 _CLAUSE = re.compile(r"(?i)(.*?)(\Z|[.,;:!?\n(){}<>=—–。，：]|\s-\s|\b(?:because|since)\b)")  # noqa: RUF001
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")  # noqa: RUF001
-_FLAG = re.compile(r"""(?i)[*"'\s]*[:=?][*"'\s]*(?:(true|yes)|false|no)\b""")
+# A value given to a label, as in {"is_fake": false} or `real: 5%`.
+_VALUE = re.compile(
+    r"""[*"'\s]*[:=?][*"'\s]*
+    (?: (?P<yes>true|yes)\b | (?:false|no)\b
+      | (?P<number>[01]?\.\d+|[01]|\d{1,3}(?:\.\d+)?\ ?%) (?=[*"'\ ]*(?:[,;})\n]|\.?\Z|\.\s)) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _FILLERS = set("a an likely most probably definitely clearly".split())
 _NEGATIONS = {"not", "isnt"}
 _NOUNS = {"news", "post", "story"}
 _COPULAS = set("is its be as looks seems appears say".split())
-_DOUBTS = set("whether if or cannot cant unable unsure unclear may might could not dont".split())
+# Before a label, these hedge it or turn it round, and the clause states no verdict.
+_DOUBTS = set(
+    """whether if or unable unsure unclear may might could doubt doubtful unlikely hardly no not
+    nothing never neither nor cannot cant dont doesnt didnt wont wouldnt shouldnt couldnt isnt
+    wasnt arent""".split()
+)
 _LONGEST_LABEL = 3  # in words
 
 
@@ -29,7 +40,14 @@ class _Mention:
     score: float
     start: int  # of the label, in the answer
     bare: bool  # the label is all that the clause says
-    negated: bool
+    negated: bool  # or given a value, so that its token's probability is not the verdict's
+
+
+def _share(value: re.Match[str]) -> float:
+    """How far the label holds, from 0 to 1."""
+    if number := value["number"]:
+        return min(1.0, float(number.rstrip(" %")) / (100 if "%" in number else 1))
+    return float(bool(value["yes"]))
 
 
 def _mentions(answer: str, labels: Labels) -> Iterator[_Mention]:
@@ -44,12 +62,12 @@ def _mentions(answer: str, labels: Labels) -> Iterator[_Mention]:
             before = [word for word in words[:start] if word not in _FILLERS]
             negated = bool(before) and before[-1] in _NEGATIONS
             before = before[:-1] if negated else before
-            flag = _FLAG.match(answer, found[-1].end())  # as in {"is_fake": false}
+            value = _VALUE.match(answer, found[-1].end())
             states = not before or ((negated or before[-1] in _COPULAS) and not _DOUBTS & {*before})
-            if flag or (states and clause[2] != "?"):
-                negated ^= bool(flag and not flag[1])
-                score = 1 - score if negated else score
-                yield _Mention(score, found[start].start(), not before, negated or bool(flag))
+            if value or (states and clause[2] != "?"):
+                share = _share(value) if value else 1.0
+                score = round(share if bool(score) != negated else 1 - share, 9)
+                yield _Mention(score, found[start].start(), not before, negated or bool(value))
             break
 
 

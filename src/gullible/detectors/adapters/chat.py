@@ -16,7 +16,8 @@ from gullible.detectors.adapters.endpoint import Endpoint
 from gullible.detectors.adapters.event_loop import run_workers
 from gullible.detectors.adapters.fields import SharedFields
 from gullible.detectors.adapters.templates import FIELDS, Template
-from gullible.errors import GullibleError, ItemError, ModelError
+from gullible.detectors.scoring import InterruptedBatchError
+from gullible.errors import GullibleError, IncompleteError, ItemError, ModelError
 
 MAX_RATE, CONCURRENCY, MAX_CALLS = 100.0, 32, 2000
 PATH = "/chat/completions"
@@ -105,7 +106,11 @@ class Chat:
                     self.endpoint.usage["answers with no verdict"] += 1
                     answers[row] = ItemError(f"On item {items[row].id!r}, the model gave {error}")
 
-        run_workers(work, min(len(items), self.endpoint.pacer.concurrency))
+        try:
+            run_workers(work, min(len(items), self.endpoint.pacer.concurrency))
+        except IncompleteError as error:
+            scores = {row: score for row, score in answers.items() if isinstance(score, float)}
+            raise InterruptedBatchError(str(error), scores) from None
         return [answers[row] for row in range(len(items))]
 
     async def _complete(self, conversation: list[dict[str, str]]) -> Any:

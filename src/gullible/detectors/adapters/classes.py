@@ -37,6 +37,11 @@ class Labels:
         usual = frozenset(opposites or REAL_WORDS) - fake
         return cls(fake, real or usual, bool(given and not real and not opposites))
 
+    @property
+    def are_numbers(self) -> bool:
+        """Whether a number is named as fake, as 0 or -1 may be."""
+        return any(key.lstrip("-").isdigit() for key in self.fake)
+
     def score(self, label: str) -> float | None:
         key = label_key(label)
         return 1.0 if key in self.fake else 0.0 if key in self.real else None

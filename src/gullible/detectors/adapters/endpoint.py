@@ -14,8 +14,8 @@ from urllib.parse import quote, quote_plus
 import httpx
 
 from gullible.detectors.adapters.pacing import Pacer
+from gullible.detectors.adapters.quoting import quoted
 from gullible.errors import GullibleError, IncompleteError, ItemError, ModelError
-from gullible.printable import printable, without_secrets
 from gullible.storage.files import to_json
 
 TOKEN_VARIABLE = "GULLIBLE_TOKEN"
@@ -35,7 +35,7 @@ def _retry_after(headers: httpx.Headers) -> float | None:
             if value.replace(".", "", 1).isdigit()
             else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
         )
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
 
 
@@ -109,13 +109,15 @@ class Endpoint:
             "A service is called from one process, so that its rate cap holds. Drop --jobs and --scheduler."
         )
 
+    def is_secret(self, text: str) -> bool:
+        """Whether it holds a secret, of a length that a label or a number would not hold by chance."""
+        return any(secret in text for secret in self._secrets if len(secret) > 5)
+
     def quoted(self, text: str) -> str:
         """What the server said, short and with no secret in it."""
         for secret in self._secrets:
             text = text.replace(secret, "***")
-        words = [without_secrets(word) if "://" in word else word for word in text[:2000].split()]
-        line = printable(" ".join(words))
-        return line if len(line) <= 300 else f"{line[:300]}..."
+        return quoted(text)
 
     async def post(self, body: dict[str, Any], retry_timeouts: bool = True) -> Any:
         """The reply's JSON, or None if it is none. An `ItemError` says that the body is at fault."""

@@ -1,5 +1,6 @@
 """A user's own model behind the detector contract. Its output is checked on every call."""
 
+import asyncio
 import inspect
 import sys
 import types
@@ -14,6 +15,7 @@ from gullible.detectors.adapters.classes import Labels
 from gullible.detectors.adapters.event_loop import wait_for
 from gullible.detectors.adapters.imports import LocalImports
 from gullible.detectors.adapters.outputs import checked
+from gullible.detectors.adapters.quoting import message_of
 from gullible.detectors.adapters.scikit_learn import Pipeline
 from gullible.detectors.adapters.templates import LayoutSource
 from gullible.detectors.protocol import Detector, Differentiable, layers
@@ -23,9 +25,11 @@ from gullible.storage.fingerprints import fingerprint
 
 Predict = Callable[[list[Item]], Any]
 
+_FAILURES = (Exception, SystemExit, asyncio.CancelledError)  # all but Ctrl-C
 
-def _finished(output: Any) -> Any:
-    """The values of a generator, a coroutine or an async generator, whose code has yet to run."""
+
+def _evaluated(output: Any) -> Any:
+    """Run a generator, a coroutine or an async generator to its end, and return its values."""
 
     async def collected() -> list[Any]:
         return [value async for value in output]
@@ -43,23 +47,25 @@ class Function:
     copies_items = True
 
     def __init__(self, predict: Predict, fake_label: str | None = None) -> None:
-        self.predict, self.labels = predict, Labels.of(fake_label)
+        # An adapter that has found the fake class by that name gives P(fake), and no labels.
+        is_resolved = getattr(_unwrapped(predict), "resolves_classes", False)
+        self.predict, self.labels = predict, Labels.of(None if is_resolved else fake_label)
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
         if not items:
             return np.zeros(0)
         try:
-            output = _finished(self.predict([item.as_input() for item in items]))
+            output = _evaluated(self.predict([item.as_input() for item in items]))
         except FailedAnswers as error:  # a model inside the user's function: not this one's scores
             raise ItemError(str(error)) from error
         except GullibleError:
             raise
-        except (Exception, SystemExit) as error:
+        except _FAILURES as error:
             which = f"item {items[0].id!r}" + (
                 f" or one of {len(items) - 1} more" if len(items) > 1 else ""
             )
             raise ItemError(
-                f"The model raised {type(error).__name__} on {which}: {error}"
+                f"The model raised {type(error).__name__} on {which}: {message_of(error)}"
             ) from error
         return checked(output, items, self.labels)
 
@@ -93,9 +99,9 @@ class SourceFunction:
         try:
             with self.imports.active():  # importing the file that was named
                 exec(compile(source, path, "exec"), vars(module))
-        except (Exception, SystemExit) as error:
+        except _FAILURES as error:
             raise GullibleError(
-                f"{path} failed to import: {type(error).__name__}: {error}"
+                f"{path} failed to import: {type(error).__name__}: {message_of(error)}"
             ) from error
         if not hasattr(module, name):
             raise GullibleError(f"{path} has no function called {name!r}.")
@@ -103,7 +109,7 @@ class SourceFunction:
 
     def __call__(self, items: list[Item]) -> Any:
         with self.imports.active():
-            return _finished(self.function(items))
+            return _evaluated(self.function(items))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SourceFunction, self._origin
@@ -130,16 +136,19 @@ def as_function(model: Any, fake_label: str | None, layout: LayoutSource | None)
     return model
 
 
+def _unwrapped(model: Any) -> Any:
+    model = model.predict if isinstance(model, Function) else model
+    return model.function if isinstance(model, SourceFunction) else model
+
+
 def own_threshold(predict: Predict) -> float:
     """The score from which the model itself says fake."""
-    model = predict.function if isinstance(predict, SourceFunction) else predict
+    model = _unwrapped(predict)
     return model.threshold if isinstance(model, Pipeline) else 0.5
 
 
 def differentiable(detector: Detector) -> Differentiable | None:
     """The model inside any defences, if it gives gradients."""
-    inner = layers(detector)[-1]
-    model = inner.predict if isinstance(inner, Function) else inner
-    model = model.function if isinstance(model, SourceFunction) else model
+    model = _unwrapped(layers(detector)[-1])
     gives = isinstance(model, Differentiable) and getattr(model, "gives_gradients", True)
     return cast(Differentiable, model) if gives else None

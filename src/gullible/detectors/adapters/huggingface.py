@@ -23,6 +23,8 @@ _MARK = "\ue000"  # a private-use character, to find where a layout puts a comme
 class Classifier:
     """It reads an item as transformers' own pipeline would, with `truncation=True`."""
 
+    resolves_classes = True
+
     def __init__(
         self,
         name: str,

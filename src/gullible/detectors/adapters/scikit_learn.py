@@ -17,16 +17,16 @@ def as_document(item: Item) -> str:
     return "\n".join(part for part in (item.title, item.text, *item.comments) if part)
 
 
-def _taken_apart(estimator: Any) -> tuple[list[Any], Any]:
+def _split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
     """The transformers and the classifier, so that features are made once for both of its answers."""
     from sklearn import pipeline
 
     if hasattr(estimator, "best_estimator_") and hasattr(estimator, "cv_results_"):
-        return _taken_apart(estimator.best_estimator_)
+        return _split_pipeline(estimator.best_estimator_)
     if type(estimator) is not pipeline.Pipeline:
         return [], estimator
     *first, last = (step for _, step in estimator.steps)
-    inner, classifier = _taken_apart(last)
+    inner, classifier = _split_pipeline(last)
     return [step for step in first if hasattr(step, "transform")] + inner, classifier
 
 
@@ -43,14 +43,16 @@ def _own_threshold(classifier: Any, fake: np.ndarray) -> float:
 
 
 class Pipeline:
-    """A fitted classifier. With more than two classes, the likeliest fake one meets the likeliest other."""
+    """A fitted classifier. With more than two classes, the likeliest fake one is set against the likeliest other."""
+
+    resolves_classes = True
 
     def __init__(
         self, estimator: Any, fake_label: str | None, layout: LayoutSource | None = None
     ) -> None:
         if not hasattr(estimator, "classes_"):
             raise GullibleError("The scikit-learn model is not fitted.")
-        self.transformers, self.classifier = _taken_apart(estimator)
+        self.transformers, self.classifier = _split_pipeline(estimator)
         self.classes = np.asarray(estimator.classes_)
         self.fake = fake_classes([str(name) for name in estimator.classes_], fake_label)
         self.threshold = _own_threshold(self.classifier, self.fake)

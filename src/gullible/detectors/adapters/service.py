@@ -60,4 +60,11 @@ class Service:
             raise ModelError(
                 f'{self.endpoint.name} must answer {{"scores": [...]}}: a list, with a number for each of the {len(items)} items.'
             )
-        return scores
+        return [self._checked(score, item) for score, item in zip(scores, items, strict=True)]
+
+    def _checked(self, score: Any, item: Item) -> Any:
+        """An error that stands in a score's place may echo the request, and so a secret."""
+        if isinstance(score, str | list | dict) and self.endpoint.is_secret(str(score)):
+            said = self.endpoint.quoted(str(score))
+            return ItemError(f"On item {item.id!r}, the model gave no score: {said}")
+        return score
