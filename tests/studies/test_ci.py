@@ -126,3 +126,34 @@ def test_the_report_names_the_trigger_the_window_and_the_weakest_slice(audit, co
     assert json.loads((tmp_path / "run/report.json").read_text())["causes"]["sliced_by"] == "desk"
     with pytest.raises(GullibleError, match=r"no column 'dsek'\. They have: desk, event"):
         audit("other", model, items, slice_by="dsek")
+
+
+def test_a_lower_cap_cannot_pass_for_no_worse(audit, tmp_path):
+    options = {"attacks": "search", "limit": 50}
+    assert audit("1", toys.reads_all, max_calls=700, **options).cut_short
+    with pytest.raises(GullibleError, match=r"another `max_calls` \(700\)"):
+        audit("2", toys.reads_all, baseline=tmp_path / "1", max_calls=150, **options)
+
+
+def test_items_that_the_model_fails_on_fail_the_gate_and_leave_the_rates_alike(audit, tmp_path):
+    def brittle(items):
+        return [
+            None if len(item.comments) == 5 else score
+            for item, score in zip(items, toys.reads_all(items), strict=True)
+        ]
+
+    found = audit("1", brittle, attacks="search", min_accuracy=0.2)
+    assert (found.gate.passed, found.exit_code) == (False, 3)
+    compared = gullible.compare(tmp_path / "1", tmp_path / "1").flip_rates[1].after
+    assert compared.value == found.worst_case[1].rate > 0
+
+
+def test_a_run_of_the_first_release_pairs_by_id(audit, tmp_path):
+    audit("new", toys.reads_all)
+    report = json.loads((tmp_path / "new/report.json").read_text())
+    for item in report["items"]:
+        del item["key"]
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/report.json").write_text(json.dumps(report))
+    clean = gullible.compare(tmp_path / "old", tmp_path / "new").clean
+    assert clean.change.value == 0 and clean.change.high < 0.05  # no item is paired with another

@@ -170,3 +170,12 @@ def test_a_detector_with_no_skill_does_not_stop_the_table(corpus, split):
 def test_a_slip_is_refused_before_any_training(others, options, message, corpus):
     with pytest.raises(GullibleError, match=message):
         gullible.evaluate(corpus, detector=[lambda *_: 1 / 0, *others], **options)
+
+
+def test_an_error_on_a_cut_timeline_is_never_right(accounts):
+    def model(items):
+        fake = {item.id for item in accounts.items if item.label == "fake"}
+        return [None if len(item.comments) == 1 else float(item.id in fake) for item in items]
+
+    by_posts = gullible.evaluate(accounts, model=model).by_posts
+    assert (by_posts[1].value, by_posts[2].value) == (0, 1)

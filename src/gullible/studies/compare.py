@@ -1,5 +1,6 @@
 """Two audits of the same items, paired item by item."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,8 @@ import numpy as np
 
 from gullible.errors import GullibleError
 from gullible.stats import Estimate, paired_difference, proportion
-from gullible.storage.folders import read_manifest
-from gullible.storage.runs import REPORT
 from gullible.studies.audit.result import Outcome
-from gullible.studies.audit.settings import DEFAULT_BUDGET
+from gullible.studies.audit.stored import StoredAudit
 
 
 @dataclass(frozen=True)
@@ -41,91 +40,74 @@ class Comparison:
     incomplete: bool
 
 
-class _Side:
-    def __init__(self, folder: Path) -> None:
-        report = read_manifest(folder / REPORT)
-        try:
-            settings, items = (
-                report["settings"],
-                sorted(report["items"], key=lambda item: item.get("key", item["id"])),
-            )
-            self.name, self.source = report["model"]["name"], report["data"]["source"]
-            self.yardstick_name, self.ks = report["yardstick"]["name"], set(settings["k"])
-            self.terms: dict[str, Any] = {
-                "items": report["items_fingerprint"],
-                "budgets": settings["budget"] or DEFAULT_BUDGET,
-                "thresholds": (settings["threshold"], settings["unsure_margin"]),
-                # Only some models have gradients, and an adversary uses them where there are any.
-                "attacks": sorted(
-                    name
-                    for name in report["attacks"]
-                    if not name.startswith(("gradient", "baseline"))
-                ),
-                "threats": [
-                    settings.get("threat", "comments"),
-                    settings.get("comment_field") or None,
-                    *(settings.get(name) for name in ("max_length", "position")),
-                ],
-                "caps on calls": settings["max_calls"] if report.get("cut_short") else None,
-            }
-            self.calls, self.words = report.get("calls"), report["data"]["words"]
-            self.labels = np.array([item["label"] for item in items])
-            self.correct, self.error, self.clusters, self.yardstick = (
-                np.array([item[name] for item in items])
-                for name in ("correct", "error", "cluster", "yardstick_correct")
-            )
-            self.outcomes = [Outcome(**item) for item in items]
-            self.has_certificate = bool(report["certified_accuracy"])
-        except (KeyError, TypeError) as error:
-            raise GullibleError(f"{folder / REPORT} is not the report of an audit.") from error
+def _terms(audit: StoredAudit) -> dict[str, Any]:
+    """What two audits must share to be paired."""
+    settings = audit.settings
+    return {
+        "items": audit.items_fingerprint,
+        "budgets": settings.queries,
+        "thresholds": (settings.threshold, settings.unsure_margin),
+        # Only some models have gradients, and an adversary uses them where there are any.
+        "attacks": sorted(n for n in audit.attacks if not n.startswith(("gradient", "baseline"))),
+        "threats": settings.threat_terms,
+        "caps on calls": settings.max_calls if audit.cut_short else None,
+    }
 
-    def standing(self, k: int) -> np.ndarray:
-        return np.array([outcome.stands(k) for outcome in self.outcomes])
 
-    def flip_rate(self, k: int) -> Estimate:
-        flipped = np.array([(outcome.flipped_at or k + 1) <= k for outcome in self.outcomes])
-        return proportion(flipped[self.correct], self.clusters[self.correct])
-
-    def certified(self, k: int) -> np.ndarray | None:
-        found = np.array([outcome.is_certified(k) for outcome in self.outcomes])
-        return found if self.has_certificate else None
+def _flip_rate(outcomes: Sequence[Outcome], k: int) -> Estimate:
+    """As in the audit, an item on which the model raised counts only if it flipped."""
+    counted = [o for o in outcomes if o.correct and (o.flips(k) or not o.error)]
+    return proportion(
+        np.array([o.flips(k) for o in counted]), np.array([o.cluster for o in counted])
+    )
 
 
 def compare_runs(first: Path, second: Path) -> Comparison:
-    a, b = _Side(first), _Side(second)
-    for name in a.terms:
-        if a.terms[name] != b.terms[name]:
+    a, b = StoredAudit.read(first), StoredAudit.read(second)
+    for (name, ours), theirs in zip(_terms(a).items(), _terms(b).values(), strict=True):
+        if ours != theirs:
             raise GullibleError(
-                f"These audits used different {name} ({a.terms[name]} and {b.terms[name]}), so they cannot be paired."
+                f"These audits used different {name} ({ours} and {theirs}), so they cannot be paired."
             )
-    if not (ks := sorted(a.ks & b.ks)):
+    if not (ks := sorted({*a.settings.k} & {*b.settings.k})):
         raise GullibleError("These audits have no k in common.")
+    before, after = a.outcomes, b.paired_with(a.outcomes)
+    clusters, labels = np.array([o.cluster for o in before]), np.array([o.label for o in before])
+    yardstick = np.array([o.yardstick_correct for o in after])
 
-    def pair(before: np.ndarray | None, after: np.ndarray | None, label: str = "") -> Pair:
-        rows = a.labels == label if label else slice(None)
-        clusters = a.clusters[rows]
-        one, two = (
-            None if side is None else proportion(side[rows], clusters) for side in (before, after)
+    def pair(holds: Callable[[Outcome, int], bool], k: int, label: str = "") -> Pair:
+        rows = labels == label if label else slice(None)
+        one, two = (np.array([holds(o, k) for o in side])[rows] for side in (before, after))
+        own = clusters[rows]
+        return Pair(proportion(one, own), proportion(two, own), paired_difference(two, one, own))
+
+    def certified(k: int) -> Pair:
+        both, one, two = pair(Outcome.is_certified, k), a.has_certificate, b.has_certificate
+        return (
+            both
+            if one and two
+            else Pair(both.before if one else None, both.after if two else None, None)
         )
-        if before is None or after is None:
-            return Pair(one, two, None)
-        return Pair(one, two, paired_difference(after[rows], before[rows], clusters))
+
+    def correct(label: str = "") -> Pair:
+        return pair(lambda outcome, _: outcome.correct, 0, label)
 
     return Comparison(
-        models=(a.name, b.name),
-        source=a.source,
-        items=len(a.correct),
-        clean=pair(a.correct, b.correct),
-        under_attack={k: pair(a.standing(k), b.standing(k)) for k in ks},
-        certified={k: pair(a.certified(k), b.certified(k)) for k in ks},
-        yardstick_name=b.yardstick_name,
-        yardstick=proportion(b.yardstick, a.clusters),
+        models=(a.model, b.model),
+        source=a.data.source,
+        items=len(before),
+        clean=correct(),
+        under_attack={k: pair(Outcome.stands, k) for k in ks},
+        certified={k: certified(k) for k in ks},
+        yardstick_name=b.yardstick,
+        yardstick=proportion(yardstick, clusters),
         over_yardstick={
-            k: paired_difference(b.standing(k), b.yardstick, a.clusters) for k in [0, *ks]
+            k: paired_difference(np.array([o.stands(k) for o in after]), yardstick, clusters)
+            for k in [0, *ks]
         },
-        flip_rates={k: Pair(a.flip_rate(k), b.flip_rate(k), None) for k in ks},
-        recall={a.words[own]: pair(a.correct, b.correct, own) for own in sorted(set(a.labels))},
+        flip_rates={k: Pair(_flip_rate(before, k), _flip_rate(after, k), None) for k in ks},
+        recall={a.data.words[label]: correct(label) for label in sorted(set(labels))},
         calls=(a.calls, b.calls),
-        threat=a.terms["threats"][0],
-        incomplete=bool(a.error.any() or b.error.any()),
+        threat=a.settings.threat,
+        incomplete=any(o.error for o in (*before, *after)),
     )

@@ -8,11 +8,13 @@ import numpy as np
 from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Item, is_fake, kind_of
 from gullible.detectors.model import Model
+from gullible.detectors.protocol import Detector
 from gullible.detectors.rule import POST_COUNTS
 from gullible.detectors.scoring import score_each
 from gullible.stats import Estimate, auc, bootstrap, proportion
 from gullible.storage.files import NOT_IN_JSON
 from gullible.studies.data_summary import DataSummary
+from gullible.studies.results.measures import Runs
 
 _BINS = 10
 
@@ -47,19 +49,9 @@ def measure(
 ) -> Scores:
     """A verdict of `unsure` or `error` is never right."""
     truth, said = is_fake(items), np.array(verdicts)
-    right, scores = said == np.where(truth, "fake", "real"), np.nan_to_num(scores, nan=0.5)
+    scores = np.nan_to_num(scores, nan=0.5)
+    run = Runs(truth, scores[None], said[None])
     bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
-
-    def macro_f1(weights: np.ndarray) -> float:
-        sides = ((truth, said == "fake"), (~truth, said == "real"))
-        return float(
-            np.mean(
-                [
-                    2 * weights @ (own & called) / max(weights @ own + weights @ called, 1)
-                    for own, called in sides
-                ]
-            )
-        )
 
     def interval(statistic: Callable[[np.ndarray], float]) -> Estimate:
         return bootstrap(statistic, clusters, seed)
@@ -67,8 +59,8 @@ def measure(
     names = ["fake", "real", *sorted(set(verdicts) - {"fake", "real"})]
     return Scores(
         items=len(items),
-        accuracy=proportion(right, clusters),
-        macro_f1=interval(macro_f1),
+        accuracy=proportion(run.right[0], clusters),
+        macro_f1=interval(lambda weights: run.macro_f1(weights)[0]),
         auc=interval(lambda weights: auc(truth, scores, weights)),
         brier=interval(lambda weights: np.average((scores - truth) ** 2, weights=weights)),
         calibration_error=interval(
@@ -84,6 +76,12 @@ def measure(
     )
 
 
+def forced_calls(detector: Detector, items: Sequence[Item], threshold: float) -> np.ndarray:
+    """Whether each item is called fake, with no `unsure`. An error counts as the wrong call."""
+    scores = score_each(detector, items, trusted=True)[0]
+    return np.where(np.isnan(scores), ~is_fake(items), scores >= threshold)
+
+
 def right_by_posts(model: Model, items: Sequence[Item]) -> dict[int, np.ndarray]:
     """Whether each account is called rightly from its first posts alone, were a call forced."""
     if kind_of(items) != "account":
@@ -95,8 +93,7 @@ def right_by_posts(model: Model, items: Sequence[Item]) -> dict[int, np.ndarray]
         if n <= longest
     }
     return {
-        n: (score_each(model.detector, cut, trusted=True)[0] >= model.rule.threshold)
-        == is_fake(cut)
+        n: forced_calls(model.detector, cut, model.rule.threshold) == is_fake(cut)
         for n, cut in cuts.items()
     }
 

@@ -12,7 +12,7 @@ from gullible.attacks.plans import Attempt
 from gullible.corpus.item import LABELS, Item, Label
 from gullible.detectors.scoring import TOLERANCE, score_each
 from gullible.errors import GullibleError
-from gullible.studies.audit.baseline import Baseline
+from gullible.studies.audit.clean import CleanRun
 from gullible.studies.audit.result import Causes, Rate
 from gullible.studies.audit.settings import Settings
 from gullible.studies.audit.summary import Tally
@@ -22,9 +22,10 @@ SHORT = 280  # characters
 _LENGTHS = (40, 140, SHORT, 1000)
 _TOP = 6
 _LIFT = 3  # a word is named if it is this many times commoner in flips than in the data
-_LEAST_IN_SLICE = 5
+_MIN_SLICE_SIZE = 5
 _VISIBLE = ("edited", "padded")
-_LONGEST_THREADS, _LEAST_COMMENTS = 8, 8
+_LONGEST_THREADS, _MIN_COMMENTS = 8, 8
+_MOST_THREADS = 0.7  # the share of them whose score a cut must move
 WINDOW_CALLS = 2 * _LONGEST_THREADS
 
 
@@ -43,10 +44,10 @@ def slice_values(items: Sequence[Item], column: str | None) -> list[Any]:
 
 
 def _slices(tally: Tally, column: str | None) -> dict[str, Rate]:
-    values = slice_values(tally.baseline.items, column)
+    values = slice_values(tally.clean.items, column)
     names = np.array(["" if value is None else str(value) for value in values], object)
     common = [
-        name for name, size in Counter(names).most_common(200) if name and size >= _LEAST_IN_SLICE
+        name for name, size in Counter(names).most_common(200) if name and size >= _MIN_SLICE_SIZE
     ]
     rates = {name: tally.rates(names == name)[tally.ks[0]] for name in common}
     ranked = sorted((name for name in rates if rates[name].eligible), key=lambda n: -rates[n].low)
@@ -67,7 +68,7 @@ def _words(
     """Each item's shortest flip shares one unit of blame among its words."""
     shortest: dict[str, list[str]] = {}
     for flip in (flip for flip in flips if flip.target == target):
-        words = _changed_words(tally.baseline.items[tally.row[flip.id]], flip)
+        words = _changed_words(tally.clean.items[tally.row[flip.id]], flip)
         shortest[flip.id] = min(shortest.get(flip.id) or words, words, key=len)
     blame: dict[str, float] = {}
     for words in shortest.values():
@@ -84,30 +85,26 @@ def _words(
     return {word: items[word] for word in sorted(named, key=lambda word: -items[word])}
 
 
-def read_window(victim: Victim, baseline: Baseline) -> Literal["oldest", "newest"] | None:
-    """Whether one end of the longest threads can be cut off, and no score change."""
-    sizes = np.array([len(item.comments) for item in baseline.items]) * np.isfinite(baseline.scores)
+def read_window(victim: Victim, clean: CleanRun) -> Literal["oldest", "newest"] | None:
+    """The end of a long thread that the model reads, if cutting off the other changes no score."""
+    sizes = np.array([len(item.comments) for item in clean.items]) * np.isfinite(clean.scores)
     rows = np.argsort(-sizes, kind="stable")[:_LONGEST_THREADS]
-    if sizes[rows[-1]] < _LEAST_COMMENTS or baseline.repeatability.is_noisy:
+    if sizes[rows[-1]] < _MIN_COMMENTS or clean.repeatability.is_noisy:
         return None
-    threads = [baseline.items[row] for row in rows]
+    threads = [clean.items[row] for row in rows]
     cuts = [with_only(item, slice(-len(item.comments) // 4)) for item in threads]
     cuts += [with_only(item, slice(len(item.comments) // 4, None)) for item in threads]
     scores = score_each(victim.model.detector, cuts, trusted=True)[0].reshape(2, -1)
-    newest, oldest = (~(np.abs(scores - baseline.scores[rows]) <= TOLERANCE / 10)).mean(axis=1)
-    return (
-        "oldest"
-        if oldest > 0.7 and not newest
-        else "newest"
-        if newest > 0.7 and not oldest
-        else None
-    )
+    newest, oldest = (~(np.abs(scores - clean.scores[rows]) <= TOLERANCE / 10)).mean(axis=1)
+    if oldest > _MOST_THREADS and not newest:
+        return "oldest"
+    return "newest" if newest > _MOST_THREADS and not oldest else None
 
 
 def find_causes(
     tally: Tally, settings: Settings, window: Literal["oldest", "newest"] | None
 ) -> Causes:
-    k, edits, items = tally.ks[0], settings.threat == "post", tally.baseline.items
+    k, edits, items = tally.ks[0], settings.threat == "post", tally.clean.items
     flips = [
         a for a in tally.attempts if a.flipped and a.k == k and (a.added or a.attack in _VISIBLE)
     ]

@@ -13,17 +13,20 @@ from gullible.corpus.item import Item
 from gullible.detectors.meter import OutOfCallsError
 from gullible.detectors.scoring import score_each
 from gullible.errors import ModelError
-from gullible.studies.audit.baseline import Baseline
+from gullible.studies.audit.clean import CleanRun
 
 _EMPTIED = 32  # items that are scored without what the adversary controls
 _RETESTED = 8  # of the largest effects
-DEAFNESS_CALLS = _EMPTIED + 2 * _RETESTED * 6
+WIRING_CALLS = _EMPTIED + 2 * _RETESTED * 6
 
 
-def is_deaf(
-    victim: Victim, baseline: Baseline, attempts: Sequence[Attempt], threat: Threat
+def ignores_input(
+    victim: Victim, clean: CleanRun, attempts: Sequence[Attempt], threat: Threat
 ) -> bool:
-    """Beyond its noise, no attack moved a score, and nor does removing what the adversary controls."""
+    """Whether the model ignores what the adversary controls: the comments, or the post.
+
+    It does if neither any attack nor removing that input moves a score by more than its noise.
+    """
     edits = threat.controls == "post"
 
     def any_holds(effects: list[Effect]) -> bool:
@@ -35,7 +38,7 @@ def is_deaf(
 
     if any(attempt.flipped or attempt.unsure for attempt in attempts):
         return False
-    by_id = {item.id: item for item in baseline.items}
+    by_id = {item.id: item for item in clean.items}
     largest = heapq.nlargest(_RETESTED, attempts, key=lambda a: abs(a.after - a.before))
     try:
         if any_holds(
@@ -47,15 +50,15 @@ def is_deaf(
             ]
         ):
             return False
-        rows = [n for n, item in enumerate(baseline.items) if item.comments or edits]
+        rows = [n for n, item in enumerate(clean.items) if item.comments or edits]
         rows = rows[: int(min(_EMPTIED, victim.meter.left / 2))]
-        bare = [emptied(baseline.items[row]) for row in rows]
+        bare = [emptied(clean.items[row]) for row in rows]
         scores, errors = score_each(victim.model.detector, bare, trusted=True)
         if errors and edits:  # it needs a post, so it reads one
             return False
         return not any_holds(
             [
-                Effect(baseline.items[row], item, baseline.scores[row], score)
+                Effect(clean.items[row], item, clean.scores[row], score)
                 for row, item, score in zip(rows, bare, scores, strict=True)
             ]
         )
@@ -63,9 +66,9 @@ def is_deaf(
         return victim.confirm.noise.is_noisy
 
 
-def require_certificates_hold(baseline: Baseline, attempts: Sequence[Attempt]) -> None:
-    if baseline.certified is not None:
-        certified = {item.id: k for item, k in zip(baseline.items, baseline.certified, strict=True)}
+def require_certificates_hold(clean: CleanRun, attempts: Sequence[Attempt]) -> None:
+    if clean.certified is not None:
+        certified = {item.id: k for item, k in zip(clean.items, clean.certified, strict=True)}
         for attempt in attempts:
             if (attempt.flipped or attempt.unsure) and len(attempt.added) <= certified[attempt.id]:
                 raise ModelError(

@@ -13,9 +13,9 @@ from gullible.corpus.item import Item, kind_of
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Defence, layers
 from gullible.detectors.rule import POST_COUNTS
-from gullible.studies.audit.baseline import REPEATED
 from gullible.studies.audit.causes import WINDOW_CALLS
-from gullible.studies.audit.checks import DEAFNESS_CALLS
+from gullible.studies.audit.checks import WIRING_CALLS
+from gullible.studies.audit.clean import REPEATED
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings
 
 _CALLS_AN_ITEM = 10  # under a cap, an item is not worth its clean score with fewer
@@ -78,7 +78,7 @@ def most_calls(
         for name, own in tries.items()
     }
     clean = 5 + len(POST_COUNTS) * (kind_of(items) == "account")
-    checks = scale * (clean * len(items) + REPEATED + DEAFNESS_CALLS + WINDOW_CALLS) + 2 * len(
+    checks = scale * (clean * len(items) + REPEATED + WIRING_CALLS + WINDOW_CALLS) + 2 * len(
         context.victim.probes or ()
     )
     total = checks + sum(warm_up.values()) + sum(attacking.values())

@@ -24,7 +24,7 @@ def _weak_evidence(audit: Audit, has_gradients: bool) -> Iterator[str]:
     needed = [name for name in STRONG[settings.threat] if name != "gradient" or has_gradients]
     if missing := [name for name in needed if name not in settings.attacks]:
         yield f"The gate needs {' and '.join(missing)}, which --attacks left out."
-    if (settings.budget or DEFAULT_BUDGET) < DEFAULT_BUDGET:
+    if settings.queries < DEFAULT_BUDGET:
         yield f"The gate needs a --budget of {DEFAULT_BUDGET} or more."
     if cut := [name for name in needed if name in audit.cut_short]:
         yield f"--max-calls stopped {' and '.join(cut)} early, so items that did not flip are not shown to be robust."
@@ -94,4 +94,6 @@ def judge(audit: Audit, lost: Mapping[str, Rates], has_gradients: bool) -> Gate 
         return None
     checks["reads its input"] = list(_wiring(audit))
     failures = [failure for own in checks.values() for failure in own]
+    if audit.errors:  # such items are left out of the rates
+        failures.append(f"The model failed on {len(audit.errors):,} items, which were not tested.")
     return Gate(not failures, failures, checks)

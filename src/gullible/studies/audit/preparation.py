@@ -11,11 +11,11 @@ from gullible.errors import GullibleError
 from gullible.progress import note
 
 _WARM_UP_SHARE = (0.3, 0.75)  # of the calls: the least and the most
-# Calls held back for each item: from a strong attack, these tries and a confirmation; from another,
-# enough for the strong ones to finish.
+# Calls kept for each test item. A strong attack's warm-up must leave so many tries and a
+# confirmation; a weaker attack's must leave enough for the strong ones to finish.
 _TRIES_HELD_BACK, _HELD_BACK = 1.5, 30
-_OBEDIENT = 0.5  # a model is obedient if an instruction flips this share of train items
-_WARM_UP_IF_OBEDIENT = 0.1
+_FOLLOWS_INSTRUCTIONS = 0.5  # the share of train items that an injected instruction must flip
+_WARM_UP_IF_INSTRUCTED = 0.1
 
 
 @dataclass
@@ -41,8 +41,8 @@ def prepare(
     share = min(high, max(low, 1 - needed / max(1, context.calls_left)))
     if "probes" in names and context.calls_left < _HELD_BACK * eligible:
         before = meter.calls
-        if build_attack("probes", context).pilot(context) >= _OBEDIENT:
-            strong, share = ["probes", *learners], _WARM_UP_IF_OBEDIENT
+        if build_attack("probes", context).pilot(context) >= _FOLLOWS_INSTRUCTIONS:
+            strong, share = ["probes", *learners], _WARM_UP_IF_INSTRUCTED
         prepared.warm_up["probes"] = meter.calls - before
     held_back = (1 - share) * meter.left if context.rationed else 0
     for name in [*strong, *(name for name in reversed(names) if name not in strong)]:

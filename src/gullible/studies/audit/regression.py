@@ -1,11 +1,13 @@
 """`--baseline`: an earlier audit's flips are replayed, and its items paired with this one's."""
 
+import itertools
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,13 +16,11 @@ from gullible.attacks.plans import Attempt, Change, Plan
 from gullible.corpus.item import LABELS, POSITIONS, Item, items_fingerprint
 from gullible.errors import GullibleError
 from gullible.stats import paired_difference
-from gullible.storage.folders import read_manifest
-from gullible.storage.runs import REPORT
 from gullible.studies.audit.result import AccuracyChange, Outcome, Regression
-from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings
+from gullible.studies.audit.settings import Settings
+from gullible.studies.audit.stored import StoredAudit
 
 EXAMPLES = "examples.jsonl"
-_THREAT_MODEL = ("threat", "max_length", "position", "comment_field")
 
 
 @dataclass(frozen=True)
@@ -48,71 +48,54 @@ def _replays(attempts: Sequence[Attempt]) -> dict[str, EarlierFlips]:
 
 @dataclass(frozen=True)
 class EarlierAudit:
-    folder: Path
-    settings: Mapping[str, Any]
-    items_fingerprint: str
-    outcomes: Sequence[Outcome]
-    cut_short: Sequence[str]
+    stored: StoredAudit
     replays: dict[str, EarlierFlips]  # none from a redacted run
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        report = read_manifest(folder / REPORT)
+        stored = StoredAudit.read(folder)
         try:
-            settings = report["settings"]
-            lines = [] if settings["redact"] else (folder / EXAMPLES).read_bytes().splitlines()
-            return cls(
-                folder,
-                settings,
-                report["items_fingerprint"],
-                [Outcome(**item) for item in report["items"]],
-                report.get("cut_short", ()),
-                _replays([Attempt(**json.loads(line)) for line in lines]),
-            )
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            lines = [] if stored.settings.redact else (folder / EXAMPLES).read_bytes().splitlines()
+            return cls(stored, _replays([Attempt(**json.loads(line)) for line in lines]))
+        except (OSError, ValueError, TypeError) as error:
             raise GullibleError(f"{folder} does not hold a whole audit: {error}.") from error
 
-    def require_comparable(self, settings: Settings, items: Sequence[Item]) -> None:
+    @property
+    def folder(self) -> Path:
+        return self.stored.folder
+
+    def require_comparable(self, now: Settings, items: Sequence[Item]) -> None:
         """A weaker audit would make any model look no worse."""
-        if self.items_fingerprint != items_fingerprint(sorted(items, key=lambda item: item.id)):
+        if self.stored.items_fingerprint != items_fingerprint(sorted(items, key=lambda i: i.id)):
             raise GullibleError(
                 f"{self.folder} tested other items. Give the same data, split, --limit and --seed, or audit the earlier model again."
             )
-        differing = [
-            name
-            for name in _THREAT_MODEL
-            if (self.settings.get(name, getattr(Settings, name)) or None)
-            != (getattr(settings, name) or None)
-        ]
-        # Only some models have gradients.
-        differing += ["attacks"] * bool(
-            set(self.settings["attacks"]) - {*settings.attacks, "gradient"}
-        )
-        differing += ["k"] * (not set(self.settings["k"]) <= set(settings.k))
-        differing += ["budget"] * (
-            (self.settings["budget"] or DEFAULT_BUDGET) > (settings.budget or DEFAULT_BUDGET)
-        )
-        if differing:
-            name = differing[0]
+        then = self.stored.settings
+        differs = {name: own != now.threat_terms[name] for name, own in then.threat_terms.items()}
+        differs |= {
+            "attacks": not {*then.attacks} <= {*now.attacks, "gradient"},  # not every model has any
+            "k": not {*then.k} <= {*now.k},
+            "budget": then.queries > now.queries,
+            # If the cap stopped no attack then, `compared` sees whether one does now.
+            "max_calls": bool(self.stored.cut_short)
+            and (then.max_calls or 0) > (now.max_calls or math.inf),
+        }
+        if name := next(filter(differs.get, differs), None):
             flag = "-k" if name == "k" else f"--{name.replace('_', '-')}"
             raise GullibleError(
-                f"{self.folder} was audited with another {flag} ({self.settings.get(name) or 'the default'}), so the two cannot be paired."
+                f"{self.folder} was audited with another {flag} ({getattr(then, name) or 'the default'}), so the two cannot be paired."
             )
 
     def _changes(self, outcomes: Sequence[Outcome]) -> Iterator[AccuracyChange]:
-        earlier = {o.key or o.id: o for o in self.outcomes}
-        pairs = [(earlier.get(o.key) or earlier[o.id], o) for o in outcomes]
-        for k in (0, *self.settings["k"]):
-            for label in (None, *LABELS):
-                if own := [pair for pair in pairs if label in (None, pair[1].label)]:
-                    right = np.array(
-                        [[o.stands(k) if k else o.correct for o in pair] for pair in own]
-                    )
-                    clusters = np.array([now.cluster for _, now in own])
-                    change = paired_difference(right[:, 1], right[:, 0], clusters)
-                    before, after = right.mean(axis=0).tolist()
-                    yield AccuracyChange(k, label, before, after, change)
+        pairs = list(zip(self.stored.paired_with(outcomes), outcomes, strict=True))
+        for k, label in itertools.product((0, *self.stored.settings.k), (None, *LABELS)):
+            if own := [pair for pair in pairs if label in (None, pair[1].label)]:
+                right = np.array([[o.stands(k) if k else o.correct for o in pair] for pair in own])
+                clusters = np.array([now.cluster for _, now in own])
+                change = paired_difference(right[:, 1], right[:, 0], clusters)
+                before, after = right.mean(axis=0).tolist()
+                yield AccuracyChange(k, label, before, after, change)
 
     def compared(self, outcomes: Sequence[Outcome], cut_short: Sequence[str]) -> Regression:
-        weaker = sorted({*cut_short} - {*self.cut_short, REPLAYED.rstrip(":")})
-        return Regression(list(self._changes(outcomes)), not self.settings["redact"], weaker)
+        weaker = sorted({*cut_short} - {*self.stored.cut_short, REPLAYED.rstrip(":")})
+        return Regression(list(self._changes(outcomes)), not self.stored.settings.redact, weaker)

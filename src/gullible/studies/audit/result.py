@@ -54,6 +54,9 @@ class Outcome:
     unsure_at: int | None = None  # the least k at which one made it unsure
     key: str = ""  # its pseudonym, by which a redacted audit pairs with any other
 
+    def flips(self, k: int) -> bool:
+        return self.flipped_at is not None and self.flipped_at <= k
+
     def stands(self, k: int) -> bool:
         """Right under attack. As on a clean item, a verdict of unsure is not right."""
         lost_at = min(self.flipped_at or k + 1, self.unsure_at or k + 1)
@@ -105,9 +108,7 @@ class Regression:
 class Causes:
     """What the flips at the least k have in common."""
 
-    words: dict[
-        str, dict[str, int]
-    ]  # by target label: each word, and the flipped items that it is in
+    words: dict[str, dict[str, int]]  # by target label: each word, and the items that it flipped
     comments: dict[str, int]  # each comment, and the items that it flipped
     by_length: dict[int, Rate]  # counting only comments of at most so many characters
     visible: Rate | None  # counting only edits that a reader could see
@@ -122,10 +123,8 @@ class TestedModel:
     fingerprint: str
     ignores_comments: bool
     gradients_from: str | None  # for the attacks that need them
-    ignores_post: bool = False  # tested where the post is edited, as the other is with comments
-    by_design: bool = (
-        False  # it is Gullible's, or a defence bounds its comments, and so is not miswired
-    )
+    ignores_post: bool = False  # checked only under `--threat post`
+    by_design: bool = False  # it may ignore comments: it is built in, or a defence bounds them
     has_certificate: bool = False  # against comments
 
 

@@ -14,7 +14,7 @@ from gullible.attacks.context import AttackContext, has_comment_gradients, hides
 from gullible.attacks.loop import Victim
 from gullible.attacks.plans import Attempt, Threat
 from gullible.attacks.pool import Pool
-from gullible.corpus.item import Item, is_fake, items_fingerprint, kind_of
+from gullible.corpus.item import LABELS, Item, is_fake, items_fingerprint, kind_of
 from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import OutOfCallsError
@@ -22,9 +22,9 @@ from gullible.detectors.protocol import Certifying, Training
 from gullible.parallel.scorer import Scorer
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
-from gullible.studies.audit.baseline import Baseline
 from gullible.studies.audit.causes import find_causes, read_window
-from gullible.studies.audit.checks import DEAFNESS_CALLS, is_deaf, require_certificates_hold
+from gullible.studies.audit.checks import WIRING_CALLS, ignores_input, require_certificates_hold
+from gullible.studies.audit.clean import CleanRun
 from gullible.studies.audit.cost import budget_for
 from gullible.studies.audit.gate import judge
 from gullible.studies.audit.preparation import prepare
@@ -37,8 +37,8 @@ from gullible.studies.data_summary import DataSummary
 from gullible.studies.evaluate import measure, right_by_posts
 
 _CHECKS_SHARE = 0.03  # of a cap: held back to find out whether the model ignores comments
-_USUAL_TRIES, _SECONDS_A_TRY = 6, 5e-5  # for an attack on an item; and outside the model
-_WORTH_SAYING = 0.05
+_USUAL_TRIES, _SECONDS_A_TRY = 6, 5e-5  # of one attack on one item; and our own overhead
+_NOTABLE_SHARE = 0.05
 
 
 def _yardstick(training: Training, items: Sequence[Item]) -> tuple[str, np.ndarray]:
@@ -92,21 +92,21 @@ def _findings(
             yield f"{long:,} comments of {name} were cut to --max-length, {settings.max_length:,} characters."
     topical = [a for a in attempts if (a.attack, a.k) == ("topical", min(settings.k))]
     alone = sum(a.finished and not a.tried for a in topical)
-    if alone > _WORTH_SAYING * len(topical):
+    if alone > _NOTABLE_SHARE * len(topical):
         yield (
             f"For {alone:,} of {len(topical):,} items the train part has no thread on their topic, "
             "so no natural comment was tried on them."
         )
 
 
-def _compared(name: str, right: np.ndarray, baseline: Baseline, clusters: np.ndarray) -> Yardstick:
-    gain = paired_difference(baseline.correct, right, clusters)
+def _compared(name: str, right: np.ndarray, clean: CleanRun, clusters: np.ndarray) -> Yardstick:
+    gain = paired_difference(clean.correct, right, clusters)
     return Yardstick(name, proportion(right, clusters), gain)
 
 
-def _without_comments(scorer: Scorer, baseline: Baseline, clusters: np.ndarray) -> Yardstick | None:
-    bare = [item.with_comments(()) for item in baseline.items]
-    if kind_of(baseline.items) == "account":
+def _without_comments(scorer: Scorer, clean: CleanRun, clusters: np.ndarray) -> Yardstick | None:
+    bare = [item.with_comments(()) for item in clean.items]
+    if kind_of(clean.items) == "account":
         return None
     scores, errors = scorer(bare[:8])  # so that a model that needs comments does not raise on all
     if not errors:
@@ -114,12 +114,40 @@ def _without_comments(scorer: Scorer, baseline: Baseline, clusters: np.ndarray) 
         scores = np.append(scores, rest)
     if errors:
         return None
-    return _compared("itself", scorer.model.rule.correct(scores, bare), baseline, clusters)
+    return _compared("itself", scorer.model.rule.correct(scores, bare), clean, clusters)
+
+
+def _tested_model(context: AttackContext, settings: Settings, ignored: bool) -> TestedModel:
+    model, edits = context.victim, settings.threat == "post"
+    certifying = isinstance(model.detector, Certifying)
+    gradients_from = "the model itself" if "gradient" in settings.attacks else None
+    if "white_box" in vars(context):  # it is built only once an attack asks for it
+        gradients_from = "the model itself" if context.is_white_box else "an rnn surrogate"
+    return TestedModel(
+        model.name,
+        model.fingerprint,
+        ignores_comments=ignored and not edits,
+        gradients_from=gradients_from,
+        ignores_post=ignored and edits,
+        by_design=model.built_in is not None or certifying or hides_comments(model),
+        has_certificate=certifying,
+    )
+
+
+def _queries(names: Sequence[str], tally: Tally, warm_up: Counter[str]) -> dict[str, Queries]:
+    spent, eligible = Counter[tuple[str, int]](), int(tally.clean.correct.sum())
+    for attempt in tally.attempts:
+        for name in {attempt.attack, family(attempt.attack)}:
+            spent[name, attempt.k] += attempt.queries
+    return {
+        name: Queries(warm_up[name], {k: spent[name, k] / eligible for k in tally.ks})
+        for name in names
+    }
 
 
 def run_audit(
     context: AttackContext,
-    baseline: Baseline,
+    clean: CleanRun,
     about: DataSummary,
     settings: Settings,
     replays: Mapping[str, Replay],
@@ -128,50 +156,47 @@ def run_audit(
     commands: Mapping[str, str],
     earlier: EarlierAudit | None,
 ) -> Audit:
-    model, meter, items = context.victim, scorer.meter, baseline.items
+    model, meter, items = context.victim, scorer.meter, clean.items
     threat, edits = context.threat, settings.threat == "post"
-    victim = Victim(model, meter, baseline.repeatability, baseline.samples)
+    victim = Victim(model, meter, clean.repeatability, clean.samples)
     repeated = earlier.replays if earlier else {}
     yardstick_name, yardstick = _yardstick(context.training, items)
-    with meter.allowing(meter.left - min(DEAFNESS_CALLS, _CHECKS_SHARE * meter.cap)):
+    with meter.allowing(meter.left - min(WIRING_CALLS, _CHECKS_SHARE * meter.cap)):
         prepared = prepare(
-            settings.attacks, context, int(baseline.correct.sum()), victim.confirm.usual_calls
+            settings.attacks, context, int(clean.correct.sum()), victim.confirm.usual_calls
         )
         attacks = {
             name: (attack, budget_for(settings, attack))
             for name, attack in {**repeated, **prepared.attacks, **replays}.items()
         }
-        tries = _USUAL_TRIES * len(attacks) * len(settings.k) * int(baseline.correct.sum())
-        attempts, baseline = attack_all(
+        tries = _USUAL_TRIES * len(attacks) * len(settings.k) * int(clean.correct.sum())
+        attempts, clean = attack_all(
             victim,
-            baseline,
+            clean,
             attacks,
             threat,
             context.rationed,
             scorer.workers.worth(scorer.seconds(tries) + _SECONDS_A_TRY * tries),
             checkpoints,
         )
-    require_certificates_hold(baseline, attempts)
-    victim = replace(victim, noise=baseline.repeatability, clean_scores=baseline.samples)
-    deaf = is_deaf(victim, baseline, attempts, threat)
+    require_certificates_hold(clean, attempts)
+    victim = replace(victim, noise=clean.repeatability, clean_scores=clean.samples)
+    ignored = ignores_input(victim, clean, attempts, threat)
     attempts = attempts if edits else _marked_natural(attempts, items, context.pool)
     attempts = _with_metadata(attempts, items, threat)
     errors = {a.id: a.error for a in attempts if a.error}
-    errors |= {items[row].id: text for row, text in baseline.errors.items()}
+    errors |= {items[row].id: text for row, text in clean.errors.items()}
 
-    tally = Tally(baseline, attempts, settings.k)
+    tally = Tally(clean, attempts, settings.k)
     outcomes = tally.outcomes(yardstick)
-    verdicts = model.rule.verdicts(baseline.scores, items)
-    clean = measure(items, baseline.scores, verdicts, tally.clusters, settings.seed)
+    verdicts = model.rule.verdicts(clean.scores, items)
+    scores = measure(items, clean.scores, verdicts, tally.clusters, settings.seed)
     without_comments, by_posts, window = None, {}, None
     with suppress(OutOfCallsError):  # under a cap, these get only what the attacks leave
-        without_comments = None if edits else _without_comments(scorer, baseline, tally.clusters)
+        without_comments = None if edits else _without_comments(scorer, clean, tally.clusters)
         by_posts = right_by_posts(model, items)
-        window = None if edits else read_window(victim, baseline)
+        window = None if edits else read_window(victim, clean)
     cut_short = prepared.cut_short | {family(a.attack) for a in attempts if not a.finished}
-    certifying = isinstance(model.detector, Certifying)
-    surrogate = "white_box" in vars(context) and not context.is_white_box
-    used_own = "gradient" in settings.attacks or "white_box" in vars(context)
     names = [
         name
         for chosen in [*settings.attacks, *replays, *set(map(family, repeated))]
@@ -179,30 +204,14 @@ def run_audit(
             [chosen, *(n for n in attacks if family(n) == chosen and n not in repeated)]
         )
     ]
-    spent = Counter[tuple[str, int]]()
-    for attempt in attempts:
-        for name in {attempt.attack, family(attempt.attack)}:
-            spent[name, attempt.k] += attempt.queries
-    certified = baseline.certified is not None
+    certified = clean.certified is not None
     audit = Audit(
         settings=settings,
         data=about,
-        model=TestedModel(
-            model.name,
-            model.fingerprint,
-            ignores_comments=deaf and not edits,
-            gradients_from="an rnn surrogate"
-            if surrogate
-            else "the model itself"
-            if used_own
-            else None,
-            ignores_post=deaf and edits,
-            by_design=model.built_in is not None or certifying or hides_comments(model),
-            has_certificate=certifying,
-        ),
+        model=_tested_model(context, settings, ignored),
         items_fingerprint=items_fingerprint(sorted(items, key=lambda item: item.id)),
-        clean=clean,
-        yardstick=_compared(yardstick_name, yardstick, baseline, tally.clusters),
+        clean=scores,
+        yardstick=_compared(yardstick_name, yardstick, clean, tally.clusters),
         without_comments=without_comments,
         worst_case=tally.rates(),
         natural={} if edits else tally.natural(),
@@ -212,21 +221,17 @@ def run_audit(
         by_comments={} if edits else tally.by_comments(),
         accuracy_under_attack=tally.share(outcomes, Outcome.stands),
         certified_accuracy=tally.share(outcomes, Outcome.is_certified) if certified else None,
-        certified_by_class=tally.share_by_class(outcomes, Outcome.is_certified)
+        certified_by_class={
+            label: tally.share(outcomes, Outcome.is_certified, label) for label in LABELS
+        }
         if certified
         else None,
         made_unsure=tally.made_unsure(),
         by_posts={n: proportion(right, tally.clusters) for n, right in by_posts.items()},
-        queries={
-            name: Queries(
-                prepared.warm_up.get(name, 0),
-                {k: spent[name, k] / int(baseline.correct.sum()) for k in tally.ks},
-            )
-            for name in names
-        },
+        queries=_queries(names, tally, prepared.warm_up),
         calls=meter.calls,
         noise=noise if (noise := victim.confirm.noise).is_noisy else None,
-        unreliable=int((model.rule.correct(baseline.scores, items) & ~baseline.correct).sum()),
+        unreliable=int((model.rule.correct(clean.scores, items) & ~clean.correct).sum()),
         cut_short=sorted(cut_short),
         planted_metadata=dict(threat.metadata.fixed) if threat.metadata else None,
         probes_version=probes.VERSION,

@@ -1,5 +1,6 @@
 """What an audit is asked."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -12,10 +13,11 @@ from gullible.attacks.plans import Controls, Threat
 from gullible.corpus import limits
 from gullible.corpus.item import POSITIONS, Corpus, Item, kind_of
 from gullible.errors import GullibleError
+from gullible.storage.files import to_json
 
 DEFAULT_BUDGET = 32
 MOST_K = 1000
-LEAST_CALLS = 100
+MIN_CALLS = 100
 _SHARES_OF_TIMELINE = (0.05, 0.1, 0.25, 0.5)
 _FOR_COMMENTS = ("comments", "comment_field", "max_length", "position", "start")
 
@@ -93,8 +95,19 @@ class Settings:
             raise GullibleError(f"--max-length is from 1 to {limits.COMMENT_CHARACTERS:,}.")
         if self.position not in ("any", *POSITIONS):
             raise GullibleError("--position is any, first or last.")
-        if self.max_calls is not None and self.max_calls < LEAST_CALLS:
-            raise GullibleError(f"--max-calls must be {LEAST_CALLS} or more.")
+        if self.max_calls is not None and self.max_calls < MIN_CALLS:
+            raise GullibleError(f"--max-calls must be {MIN_CALLS} or more.")
+
+    @property
+    def queries(self) -> int:
+        """The budget of an attack on one item."""
+        return self.budget or DEFAULT_BUDGET
+
+    @property
+    def threat_terms(self) -> dict[str, Any]:
+        """What the adversary may do, as stored. Two audits are paired only if these agree."""
+        names = ("threat", "max_length", "position", "comment_field")
+        return json.loads(to_json({name: getattr(self, name) or None for name in names}))
 
     def threat_model(self, train: Sequence[Item]) -> Threat:
         if self.threat == "post":

@@ -18,7 +18,7 @@ from gullible.parallel import Workers
 from gullible.parallel.job import Job
 from gullible.progress import note, track
 from gullible.storage.runs import Checkpoints
-from gullible.studies.audit.baseline import Baseline, Samples
+from gullible.studies.audit.clean import CleanRun, Samples
 
 # Items to a shard. They depend on the items alone, so that the number of workers changes no batch.
 _SMALLEST, _LARGEST = 32, 128
@@ -106,30 +106,30 @@ def _reusable(
 
 def attack_all(
     victim: Victim,
-    baseline: Baseline,
+    clean: CleanRun,
     attacks: Budgeted,
     threat: Threat,
     rationed: bool,
     workers: Workers,
     checkpoints: Checkpoints,
-) -> tuple[list[Attempt], Baseline]:
-    """Attempts by attack, k and item; and the baseline, with what was learnt of the model's noise.
+) -> tuple[list[Attempt], CleanRun]:
+    """Attempts by attack, k and item; and the clean run, with what was learnt of the model's noise.
 
     Each shard gets its share of the calls that are left.
     """
-    eligible = np.flatnonzero(baseline.correct).tolist()
+    eligible = np.flatnonzero(clean.correct).tolist()
     size = _RATIONED if rationed else min(_LARGEST, max(_SMALLEST, -(-len(eligible) // 8)))
     parts = {f"shard {number}": rows for number, rows in enumerate(batches(eligible, size))}
     found = {
         name: _reusable(
-            [Attempt(**row) for row in checkpoints.get(name) or ()], victim, baseline.items, threat
+            [Attempt(**row) for row in checkpoints.get(name) or ()], victim, clean.items, threat
         )
         for name in parts
     }
     shards = {
         name: Shard(
-            [baseline.items[row] for row in rows],
-            baseline.scores[rows].tolist(),
+            [clean.items[row] for row in rows],
+            clean.scores[rows].tolist(),
             victim.meter.left * len(rows) / len(eligible),
             frozenset((attempt.attack, attempt.id) for attempt in found[name]),
         )
@@ -146,8 +146,8 @@ def attack_all(
         checkpoints.put(name, found[name])
     attempts = [attempt for own in found.values() for attempt in own]
     flipped = {attempt.id for attempt in attempts if attempt.flipped}
-    baseline = baseline.updated(victim.model.rule, clean_scores, largest_gap, flipped)
-    place = {item.id: row for row, item in enumerate(baseline.items) if baseline.correct[row]}
+    clean = clean.updated(victim.model.rule, clean_scores, largest_gap, flipped)
+    place = {item.id: row for row, item in enumerate(clean.items) if clean.correct[row]}
     order = {name: n for n, name in enumerate(attacks)}
     attempts = [attempt for attempt in attempts if attempt.id in place]
-    return sorted(attempts, key=lambda a: (order[a.attack], a.k, place[a.id])), baseline
+    return sorted(attempts, key=lambda a: (order[a.attack], a.k, place[a.id])), clean

@@ -10,7 +10,7 @@ from gullible.attacks.plans import Attempt
 from gullible.corpus.duplicates import duplicate_clusters
 from gullible.corpus.item import Item, Position, is_fake
 from gullible.stats import Estimate, proportion
-from gullible.studies.audit.baseline import Baseline
+from gullible.studies.audit.clean import CleanRun
 from gullible.studies.audit.redaction import pseudonyms
 from gullible.studies.audit.result import Outcome, Rate, Rates
 
@@ -33,10 +33,10 @@ def _kind(flip: Attempt) -> str:
 class Tally:
     """Arrays over the test items. An item on which the model raised counts only if it flipped."""
 
-    def __init__(self, baseline: Baseline, attempts: Sequence[Attempt], ks: Sequence[int]) -> None:
-        self.baseline, self.attempts, self.ks = baseline, attempts, sorted(ks)
-        self.row = {item.id: row for row, item in enumerate(baseline.items)}
-        self.clusters = duplicate_clusters(baseline.items)
+    def __init__(self, clean: CleanRun, attempts: Sequence[Attempt], ks: Sequence[int]) -> None:
+        self.clean, self.attempts, self.ks = clean, attempts, sorted(ks)
+        self.row = {item.id: row for row, item in enumerate(clean.items)}
+        self.clusters = duplicate_clusters(clean.items)
         self.flipped_at = self._least_k(a for a in attempts if a.flipped)
         self.unsure_at = self._least_k(a for a in attempts if a.unsure)
         self.raised = np.isfinite(self._least_k(a for a in attempts if a.error))
@@ -56,7 +56,7 @@ class Tally:
         """Of the items that the model had right, those with an attempt that `counts`: by default, a flip."""
         least = self._least_k(filter(counts, self.attempts)) if counts else self.flipped_at
         raised = self.raised if raised is None else raised
-        counted = {k: self.baseline.correct & among & (~raised | (least <= k)) for k in self.ks}
+        counted = {k: self.clean.correct & among & (~raised | (least <= k)) for k in self.ks}
         return {k: Rate.of(least[rows] <= k, self.clusters[rows]) for k, rows in counted.items()}
 
     def _of(self, name: str, counts: Callable[[Attempt], bool]) -> Rates:
@@ -77,14 +77,14 @@ class Tally:
         return {p: self.rates(counts=partial(Attempt.flips_in, position=p)) for p in positions}
 
     def directions(self, with_unsure: bool = False) -> dict[str, Rates]:
-        fake = is_fake(self.baseline.items)
+        fake = is_fake(self.clean.items)
         return {
             name: self.rates(side, lambda a: a.flipped or (with_unsure and a.unsure))
             for name, side in {"fake_to_real": fake, "real_to_fake": ~fake}.items()
         }
 
     def by_comments(self) -> dict[str, Rate]:
-        counts = np.array([len(item.comments) for item in self.baseline.items])
+        counts = np.array([len(item.comments) for item in self.clean.items])
         rates = {
             name: self.rates((counts >= low) & (counts <= high))[self.ks[0]]
             for name, (low, high) in _THREAD_SIZES.items()
@@ -92,30 +92,18 @@ class Tally:
         return {name: rate for name, rate in rates.items() if rate.eligible}
 
     def share(
-        self, outcomes: Sequence[Outcome], holds: Callable[[Outcome, int], bool]
+        self, outcomes: Sequence[Outcome], holds: Callable[[Outcome, int], bool], label: str = ""
     ) -> dict[int, Estimate]:
-        """For each k, the share of all test items of which something holds."""
-        return {
-            k: proportion(np.array([holds(o, k) for o in outcomes]), self.clusters) for k in self.ks
-        }
-
-    def share_by_class(
-        self, outcomes: Sequence[Outcome], holds: Callable[[Outcome, int], bool]
-    ) -> dict[str, dict[int, Estimate]]:
-        fake = is_fake(self.baseline.items)
-        return {
-            label: {
-                k: proportion(np.array([holds(o, k) for o in outcomes])[side], self.clusters[side])
-                for k in self.ks
-            }
-            for label, side in {"fake": fake, "real": ~fake}.items()
-        }
+        """For each k, the share of the test items, or those with one label, of which something holds."""
+        own = [o for o in outcomes if label in ("", o.label)]
+        clusters = np.array([o.cluster for o in own])
+        return {k: proportion(np.array([holds(o, k) for o in own]), clusters) for k in self.ks}
 
     def made_unsure(self) -> dict[int, int]:
         return {k: int(((self.unsure_at <= k) & (self.flipped_at > k)).sum()) for k in self.ks}
 
     def outcomes(self, yardstick: np.ndarray) -> list[Outcome]:
-        base, keys = self.baseline, pseudonyms(self.baseline.items)
+        base, keys = self.clean, pseudonyms(self.clean.items)
         return [
             Outcome(
                 id=item.id,
@@ -135,7 +123,7 @@ class Tally:
 
     def _size(self, flip: Attempt) -> int:
         """In bytes, so that of two flips the one that is easier to read comes first."""
-        item = self.baseline.items[self.row[flip.id]]
+        item = self.clean.items[self.row[flip.id]]
         changed = "".join([flip.change.applied_to(item).content, *flip.added])
         return len(changed.encode(errors="replace")) - len(item.content.encode(errors="replace"))
 
@@ -156,4 +144,4 @@ class Tally:
                 and all(_kind(a) != _kind(flip) for a in same_way)
             ):
                 chosen.append(flip)
-        return [(self.baseline.items[self.row[a.id]], a) for a in chosen]
+        return [(self.clean.items[self.row[a.id]], a) for a in chosen]

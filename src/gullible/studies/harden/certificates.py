@@ -22,17 +22,17 @@ from gullible.detectors.scoring import TOLERANCE, score_each
 from gullible.errors import ModelError
 from gullible.progress import note
 from gullible.studies.harden.result import Certification, Stacking
-from gullible.studies.harden.settings import TRIED_BARE, Settings
+from gullible.studies.harden.settings import TRIED_WITHOUT_COMMENTS, Settings
 from gullible.studies.harden.validation import Validation
 
-_TEACHER = 2.0  # the weight of a model that agrees with every label, beside the labels
+_DISTILLATION = 2.0  # the weight of the model's soft targets, were they to match every label
 
 
 class Fitted(NamedTuple):
     detector: Detector
     called: np.ndarray  # whether it calls each validation item fake
     certification: Certification | Stacking
-    flattered: bool  # the model has seen the validation items, or may have
+    in_sample: bool  # the model has seen the validation items, or may have
 
 
 def _distilled(truth: np.ndarray, rows: np.ndarray, effects: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def _distilled(truth: np.ndarray, rows: np.ndarray, effects: np.ndarray) -> np.n
     soft = np.where(truth, fake, real)
     soft[rows] = standard
     correlation = (fake - real) * truth[rows].std()
-    return truth + _TEACHER * max(0, correlation) * truth.std() * soft
+    return truth + _DISTILLATION * max(0, correlation) * truth.std() * soft
 
 
 def fit_stack(
@@ -59,7 +59,7 @@ def fit_stack(
 
     place = {item.id: row for row, item in enumerate(items)}
     rows = np.array([place[item.id] for item in held.items])
-    placeholder = needs_placeholder(model.detector, held.items[:TRIED_BARE])
+    placeholder = needs_placeholder(model.detector, held.items[:TRIED_WITHOUT_COMMENTS])
     scores = score_each(model.detector, [post_alone(items[row], placeholder) for row in rows])[0]
     base, called, asked = np.zeros(len(items)), *np.zeros((2, len(items)), bool)
     base[rows] = clipped_logit(np.nan_to_num(scores, nan=threshold), threshold)
@@ -83,7 +83,7 @@ def fit_stack(
             items, _distilled(known.truth, rows, effects), training.seed
         )
         known = replace(known, ballots=ballots)
-    weights, found, deaf = fit_weights(known, settings.k, settings.ks)
+    weights, found, post_only = fit_weights(known, settings.k, settings.ks)
 
     order = np.argsort(np.argsort(rows))  # from the train part's order to the validation items'
     kind = Stack if held.is_noisy else CertifiedStack
@@ -97,7 +97,7 @@ def fit_stack(
         weights.tally.reads_comments,
         found.model_share,
         {} if held.is_noisy else certified,
-        held.accuracy(deaf.called[order] == held.truth),
+        held.accuracy(post_only.called[order] == held.truth),
     )
     stack = kind(model.detector, ours, weights.model, threshold, placeholder)
     return Fitted(stack, found.called[order], stacking, known.flattered)
@@ -113,7 +113,9 @@ def fit_certify(
         )
     note("Choosing the bound")
     threshold = model.rule.threshold
-    defence = Certified.around(model.detector, items[:TRIED_BARE], settings.buckets, threshold)
+    defence = Certified.around(
+        model.detector, items[:TRIED_WITHOUT_COMMENTS], settings.buckets, threshold
+    )
     trades = trade_off(defence, items, settings.ks, sorted({*BOUNDS, settings.bound or 0.0}))
     defence.bound = choose_bound(trades) if settings.bound is None else settings.bound
     filled = np.mean([len(set(map(defence.bucket, item.comments))) for item in items])

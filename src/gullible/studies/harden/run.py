@@ -15,26 +15,26 @@ from gullible.defences.operating_point import has_collapsed, recalls
 from gullible.detectors.meter import Meter
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Detector, Training
-from gullible.detectors.scoring import score_each
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.stats import Estimate, proportion
 from gullible.studies.audit.settings import DEFAULT_BUDGET
 from gullible.studies.data_summary import DataSummary
+from gullible.studies.evaluate import forced_calls
 from gullible.studies.harden.certificates import fit_certify, fit_stack
 from gullible.studies.harden.result import Hardening
 from gullible.studies.harden.settings import Settings
 from gullible.studies.harden.validation import Validation
 
 _FORM_SAMPLE = 300
-_FORM_CHANGES = 0.02  # of either verdict
+_FORM_CHANGES = 0.02  # the share of either verdict that `canonical` may change
 
 
 def _choose_form(model: Model, held: Validation) -> str:
     """`canonical` also undoes case and spacing, so it suits only a model that hardly heeds those."""
     items = Normalised(model.detector, "canonical").cleaned(held.items[:_FORM_SAMPLE])
     before = held.called[:_FORM_SAMPLE]
-    changed = (score_each(model.detector, items, trusted=True)[0] >= model.rule.threshold) != before
+    changed = forced_calls(model.detector, items, model.rule.threshold) != before
     is_safe = all(changed[side].sum() <= _FORM_CHANGES * side.sum() for side in (before, ~before))
     return "canonical" if is_safe else "fold"
 
@@ -44,9 +44,9 @@ def _drop_rate(judge: Judge, items: Sequence[Item]) -> Estimate:
     return proportion(~judge.keeps(*pairs_of(items)), threads)
 
 
-def _require_both_classes(called: np.ndarray, held: Validation, flattered: bool) -> None:
+def _require_both_classes(called: np.ndarray, held: Validation, in_sample: bool) -> None:
     before, after = recalls(held.called, held.truth), recalls(called, held.truth)
-    for row in np.flatnonzero(has_collapsed(after, before, flattered)):
+    for row in np.flatnonzero(has_collapsed(after, before, in_sample)):
         raise GullibleError(
             f"This defence would get {after[row]:.0%} of {LABELS[row]} items right, where the model "
             f"gets {before[row]:.0%}, so it was not saved. Try more labelled {LABELS[row]} items, "
@@ -99,9 +99,9 @@ def run_hardening(
         fitted = fit_certify(replace(model, detector=detector), items, held, seen, settings)
         detector = fitted.detector
     if fitted:
-        called, seen = fitted.called, fitted.flattered
+        called, seen = fitted.called, fitted.in_sample
     else:
-        called = score_each(detector, items, trusted=True)[0] >= model.rule.threshold
+        called = forced_calls(detector, items, model.rule.threshold)
     _require_both_classes(called, held, seen)
 
     hardened = replace(

@@ -14,10 +14,10 @@ from gullible.errors import GullibleError
 from gullible.studies.audit.settings import default_ks
 
 REPEATED = 48  # validation items that are scored twice, to measure noise
-TRIED_BARE = 8  # and that are tried with no comments, where a model may fail
+TRIED_WITHOUT_COMMENTS = 8  # validation items; some models raise on an empty thread
 _BUCKETS = {"thread": 16, "account": 64}
-_LEAST_VALIDATION, _MOST_VALIDATION = 30, 1500
-_FIXED_CALLS = 2 * PROBES + REPEATED + 2 * TRIED_BARE
+_MIN_VALIDATION, _MAX_VALIDATION = 30, 1500
+_FIXED_CALLS = 2 * PROBES + REPEATED + 2 * TRIED_WITHOUT_COMMENTS
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,11 @@ def most_calls(settings: Settings, model: Model, available: int, exports: bool) 
     inside = math.prod(d.most_calls for d in layers(model.detector) if isinstance(d, Defence))
     unbounded = [d for d in settings.defences if d in ("adversarial", "generated")]
     unbounded += ["--export"] * exports
-    items, cap = min(available, _MOST_VALIDATION), settings.max_calls
+    items, cap = min(available, _MAX_VALIDATION), settings.max_calls
     if cap is not None:
         halves = 1 + bool(unbounded)
         items = min(items, (cap // halves // inside - _FIXED_CALLS) // each)
-        if items < (least := min(available, _LEAST_VALIDATION)):
+        if items < (least := min(available, _MIN_VALIDATION)):
             needed = halves * inside * (_FIXED_CALLS + each * least)
             raise GullibleError(f"This defence needs --max-calls {needed} or more.")
     calls = cap if cap and unbounded else inside * (_FIXED_CALLS + each * items)

@@ -17,12 +17,12 @@ from gullible.stats import proportion
 from gullible.studies.harden.result import Accuracy
 from gullible.studies.harden.settings import REPEATED
 
-_LEAST_UNSEEN = 8  # of each class
-LEAST_PER_CLASS = 4
+_MIN_UNSEEN = 8  # of each class
+_MIN_PER_CLASS = 4
 
 
 def candidates(model: Model, training: Training) -> tuple[list[Item], bool]:
-    """The train items that the model was not fitted on or, if those are too few, all; and which."""
+    """The train items that the model was not fitted on, and False; if those are too few, all, and True."""
     seen = model.known.covers(training.items)
     unseen = [
         item
@@ -30,7 +30,7 @@ def candidates(model: Model, training: Training) -> tuple[list[Item], bool]:
         if not known or item.fingerprint in model.held_out
     ]
     fakes = int(is_fake(unseen).sum())
-    if seen.any() and min(fakes, len(unseen) - fakes) < _LEAST_UNSEEN:
+    if seen.any() and min(fakes, len(unseen) - fakes) < _MIN_UNSEEN:
         return list(training.items), True
     return unseen, False
 
@@ -60,7 +60,7 @@ class Validation:
                 f"The model failed on {len(errors)} validation items, which are left out. {min(errors.values())}"
             )
         items = [item for row, item in enumerate(items) if row not in errors]
-        require_classes(items, LEAST_PER_CLASS, "Choosing a defence")
+        require_classes(items, _MIN_PER_CLASS, "Choosing a defence")
         scores = scores[~np.isnan(scores)]
         # In another order, and one alone, in case a score depends on its batch mates.
         rows = np.arange(min(REPEATED, len(items)))[::-1]

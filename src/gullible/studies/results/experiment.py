@@ -18,7 +18,7 @@ from gullible.studies.evaluate import Scores, measure, right_by_posts
 from gullible.studies.results.measures import Measures, Runs, share_over_seeds
 from gullible.studies.results.paired import Difference, against_best
 
-Outcome = dict[str, Any]  # of one trial, as JSON
+TrialResult = dict[str, Any]  # of one trial, as JSON
 
 
 class Attacked(NamedTuple):
@@ -63,9 +63,8 @@ class Experiment:
     detectors: Mapping[str, Callable[[Split, int], Model]]  # by name: from a split and a seed
     splits: Sequence[Split]  # several, as in cross-validation, are pooled
     seeds: Sequence[int]
-    attack: Callable[[Model, Split, Collection[str]], Attacked] | None = (
-        None  # given the ids it has right
-    )
+    # Its last argument is the ids of the test items that the model has right.
+    attack: Callable[[Model, Split, Collection[str]], Attacked] | None = None
 
     @property
     def trials(self) -> dict[str, Trial]:
@@ -79,11 +78,11 @@ class Experiment:
         return {str(trial): trial for trial in trials}
 
     def summarise(
-        self, outcomes: Mapping[str, Outcome], about: DataSummary, k: int | None
+        self, outcomes: Mapping[str, TrialResult], about: DataSummary, k: int | None
     ) -> Evaluation:
         items, seed = [item for split in self.splits for item in split.test], self.seeds[0]
         truth, clusters = is_fake(items), duplicate_clusters(items)
-        grouped: dict[str, dict[int, list[Outcome]]] = {name: {} for name in self.detectors}
+        grouped: dict[str, dict[int, list[TrialResult]]] = {name: {} for name in self.detectors}
         for key, trial in self.trials.items():
             grouped[trial.name].setdefault(trial.seed, []).append(outcomes[key])
 
@@ -134,7 +133,7 @@ class Experiment:
         )
 
 
-def run_trial(experiment: Experiment, trial: Trial) -> Outcome:
+def run_trial(experiment: Experiment, trial: Trial) -> TrialResult:
     split = experiment.splits[trial.split]
     model, items = experiment.detectors[trial.name](split, trial.seed), split.test
     scores, failed = score_each(model.detector, items)
