@@ -13,11 +13,11 @@ import gullible
 from gullible import Item
 from gullible.attacks.context import AttackContext
 from gullible.attacks.plans import Threat
+from gullible.attacks.posts.bandit import Posterior
 from gullible.attacks.posts.disguises import OF_TEXTS, OF_WORDS
-from gullible.attacks.posts.edits import Edit, Offer, rewritten
-from gullible.attacks.posts.reading import Post, Reader
-from gullible.attacks.posts.search import Belief
-from gullible.attacks.posts.wording import WORD, Wording, words_of
+from gullible.attacks.posts.edits import Edit, EditCandidates, rewritten
+from gullible.attacks.posts.features import Featuriser, ParsedPost
+from gullible.attacks.posts.wording import WORD, Wording, is_negation_or_number, words_of
 from gullible.detectors.protocol import Training
 from gullible.text.folding import canonical
 
@@ -179,6 +179,10 @@ def test_the_canonical_form_undoes_every_disguise(text):
         assert canonical(disguise(text)) == canonical(text), name
 
 
+def test_a_hashtag_can_be_a_negation():
+    assert list(map(is_negation_or_number, ["#No", "#2nd", "#news"])) == [True, True, False]
+
+
 def test_edits_land_in_the_title_or_the_text():
     item = Item("", "cd ef", "ab")
     change = rewritten(item, [Edit(8, 8, " y"), Edit(3, 5, "c"), Edit(2, 2, " x")])
@@ -188,22 +192,26 @@ def test_edits_land_in_the_title_or_the_text():
 
 def test_the_best_set_buys_only_what_a_free_edit_does_not_give():
     values, free = np.array([4.0, 5, 3, -1, 2]), np.array([True, False, False, True, False])
-    offer = Offer([], np.array([0, 0, 1, 2, 3]), free, values, values)
-    assert sorted(offer.best(values, 1)) == [0, 2]
-    assert sorted(offer.best(values, 3)) == [1, 2, 4]
+    candidates = EditCandidates([], np.array([0, 0, 1, 2, 3]), free, values, values)
+    assert sorted(candidates.best(values, 1)) == [0, 2]
+    assert sorted(candidates.best(values, 3)) == [1, 2, 4]
 
 
-def test_the_belief_is_gaussian_conditioning():
+def test_the_posterior_is_gaussian_conditioning():
     rng, sets = np.random.default_rng(0), [np.array([0, 2]), np.array([1, 2, 3])]
-    offer = Offer([], np.array([0, 0, 1, 2]), np.zeros(4, bool), rng.normal(size=4), rng.random(4))
-    belief, gains = Belief(offer), np.array([0.3, -0.2])
-    prior = np.array([belief.covariance(np.array([row])) for row in range(4)])
+    candidates = EditCandidates(
+        [], np.array([0, 0, 1, 2]), np.zeros(4, bool), rng.normal(size=4), rng.random(4)
+    )
+    posterior, gains = Posterior(candidates), np.array([0.3, -0.2])
+    prior = np.array([posterior.covariance(np.array([row])) for row in range(4)])
     design = np.array([np.isin(range(4), chosen) for chosen in sets], float)
-    total = design @ prior @ design.T + np.diag(0.1 * design @ offer.spread**2)
+    total = design @ prior @ design.T + np.diag(0.1 * design @ candidates.std**2)
     for chosen, gain in zip(sets, gains, strict=True):
-        belief.observe(chosen, gain)
-    expected = offer.mean + prior @ design.T @ np.linalg.solve(total, gains - design @ offer.mean)
-    np.testing.assert_allclose(belief.mean, expected)
+        posterior.observe(chosen, gain)
+    expected = candidates.mean + prior @ design.T @ np.linalg.solve(
+        total, gains - design @ candidates.mean
+    )
+    np.testing.assert_allclose(posterior.mean, expected)
 
 
 class ByLetters:
@@ -225,12 +233,12 @@ class ByLetters:
 
 def test_gradients_give_each_edit_its_first_order_effect():
     model, items = ByLetters(), posts()
-    reader = Reader(
+    featuriser = Featuriser(
         AttackContext(Training(items), gullible.load(model), 32, threat=Threat(controls="post"))
     )
     item, words = items[1], words_of(items[1].text)
     edits = [Edit(*words[0][:2], "zzz"), Edit(len(item.text), len(item.text), " quay")]
-    post = Post(item, words, reader.gradients([item])[0])
+    post = ParsedPost(item, words, featuriser.gradients([item])[0])
     scores = logit(model([item, *(rewritten(item, [edit]).applied_to(item) for edit in edits)]))
-    guessed = reader.guesses(post, edits, np.arange(2)).effects[:, 2]
+    guessed = featuriser.features(post, edits, np.arange(2)).effects[:, 2]
     np.testing.assert_allclose(guessed, scores[1:] - scores[0])

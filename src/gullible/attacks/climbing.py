@@ -14,7 +14,7 @@ from gullible.text.tokens import is_unspaced
 Words = tuple[str, ...]
 
 
-def fitted(terms: Iterable[str], length: int, tight: bool = False) -> Words:
+def fit_to_length(terms: Iterable[str], length: int, tight: bool = False) -> Words:
     """The first terms that fit in a comment; near its end, a shorter one may still find room.
 
     With `tight`, no space is counted after a term in a script that is written without spaces.
@@ -62,7 +62,7 @@ def out_of_reach(margin: float, clean: float, slack: float) -> bool:
 def variants(
     texts: Sequence[str], item: Item, defences: Sequence[Screening], rng: np.random.Generator
 ) -> tuple[str, ...]:
-    """The texts; or against a defence, near copies that get past it and land where they count most."""
+    """The texts; or against a defence, shortened copies that pass its filters or fall in distinct buckets."""
     if not defences:
         return tuple(texts)
     copies = [

@@ -82,7 +82,7 @@ class Confirmer:
 
     @property
     def usual_calls(self) -> int:
-        """To confirm one effect."""
+        """The calls that it usually takes to confirm one effect."""
         return 5 if self.noise.is_noisy else 2
 
     @property
@@ -136,15 +136,16 @@ class Confirmer:
         from scipy.stats import betabinom, binom
 
         effect, clean, calls = each.effect, self._clean_scores(each.effect), len(each.scores)
-        hits, anyway = (sum(map(effect.is_shown_by, own)) for own in (each.scores, clean))
-        if calls - hits >= hits + 2 or (anyway >= 2 and 2 * anyway >= len(clean)):
+        hits, clean_hits = (sum(map(effect.is_shown_by, own)) for own in (each.scores, clean))
+        if calls - hits >= hits + 2 or (clean_hits >= 2 and 2 * clean_hits >= len(clean)):
             return False
-        fresh = clean[
-            1:
-        ]  # the first may have been picked too, for lying far from the changed score
+        fresh = clean[1:]  # the first may have been picked too, for lying far from the changed one
         standard_error = self.noise.jitter * (1 / max(1, calls) + 1 / max(1, len(fresh))) ** 0.5
         rate = self.noise.outlier_rate
-        posterior = _PRIOR_CALLS * rate + anyway, _PRIOR_CALLS * (1 - rate) + len(clean) - anyway
+        posterior = (
+            _PRIOR_CALLS * rate + clean_hits,
+            _PRIOR_CALLS * (1 - rate) + len(clean) - clean_hits,
+        )
         significant = (
             2 * hits > calls
             and bool(fresh)

@@ -49,7 +49,7 @@ class AttackContext:
     start: Start = "copycat"
     threat: Threat = field(default_factory=Threat)
     meter: Meter | None = None  # the one inside `victim`
-    rationed: bool = False  # its cap is too low for every attack to have all that it could use
+    rationed: bool = False  # the cap on calls is below what the attacks could use
     noise: float = 0.0  # about how far a score varies between calls, rare outliers aside
     scorer: Callable[[Sequence[Item]], Scored] | None = None  # of the victim, on workers
     other_items: Sequence[Item] = ()  # the rest of the corpus, for its vocabulary alone
@@ -72,7 +72,7 @@ class AttackContext:
         return self.meter.left if self.meter and self.rationed else math.inf
 
     def afford(self, calls: int, share: float = 1.0) -> int:
-        """As many of these calls as fit in a share of those that are left."""
+        """As many of these calls as fit in a share of those left. If fewer, the attack is `cut_short`."""
         allowed = int(min(calls, share * self.calls_left))
         self.cut_short |= allowed < calls
         return allowed

@@ -19,7 +19,7 @@ from gullible.detectors.noise import Noise, vote
 from gullible.detectors.scoring import score_each
 
 _RIGHT, _UNSURE, _FLIPPED = range(3)
-_ROUND = 16  # searches that advance together when calls are capped
+_ROUND = 16  # trials that advance together when calls are capped
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class Victim:
         ]
 
 
-class _Search:
-    """One attack on one item, through every k. What it learns at one k is free at the next."""
+class _Trial:
+    """One attack on one item, through every k. A change scored at one k is not scored again."""
 
     def __init__(
         self, name: str, item: Item, before: float, victim: Victim, threat: Threat
@@ -176,14 +176,14 @@ class _Scheduler:
     """Under a cap, calls go first to the items that no attack has flipped, and among those to the
     attack that has lately come closest. With calls enough, the order changes no result."""
 
-    def __init__(self, searches: Sequence[_Search], victim: Victim) -> None:
-        self.searches, self.victim = searches, victim
-        names = dict.fromkeys(search.name for search in searches)
+    def __init__(self, trials: Sequence[_Trial], victim: Victim) -> None:
+        self.trials, self.victim = trials, victim
+        names = dict.fromkeys(trial.name for trial in trials)
         self.flips = {name: 0.5**place for place, name in enumerate(names)}
         self.calls = dict.fromkeys(names, 1.0)
-        self.last: list[_Search] = []
+        self.last: list[_Trial] = []
 
-    def choose(self, waiting: Mapping[_Search, Query]) -> list[_Search]:
+    def choose(self, waiting: Mapping[_Trial, Query]) -> list[_Trial]:
         if math.isinf(left := self.victim.meter.left):
             return list(waiting)
         if unconfirmed := [
@@ -194,18 +194,18 @@ class _Scheduler:
             name = self.last[0].name
             self.flips[name] = 0.85 * self.flips[name] + sum(s.best.flipped for s in self.last)
             self.calls[name] = 0.85 * self.calls[name] + len(self.last)
-        flipped = {search.item.id for search in self.searches if search.best.flipped}
+        flipped = {trial.item.id for trial in self.trials if trial.best.flipped}
 
-        def priority(search: _Search) -> tuple[bool, float]:
-            rate = (self.flips[search.name] + 0.02) / self.calls[search.name]
-            return search.item.id not in flipped, rate / search.k**2
+        def priority(trial: _Trial) -> tuple[bool, float]:
+            rate = (self.flips[trial.name] + 0.02) / self.calls[trial.name]
+            return trial.item.id not in flipped, rate / trial.k**2
 
         first = max(waiting, key=priority)
         alike = [s for s in waiting if s.name == first.name and priority(s) == priority(first)]
-        alike.sort(key=lambda search: (search.queries, -search.rank[1]))
+        alike.sort(key=lambda trial: (trial.queries, -trial.rank[1]))
         size = max(_ROUND if self.flips[first.name] >= 1 else _ROUND // 4, left // 100)
         chosen = alike[: max(1, int(min(size, left // 3)))]
-        self.last = [search for search in chosen if not search.best.flipped]
+        self.last = [trial for trial in chosen if not trial.best.flipped]
         return chosen
 
 
@@ -227,25 +227,25 @@ def run_attacks(
         planners = {k: partial(attack.plans, k=k, budget=budget) for k in threat.ks}
         for item, score in zip(items, before, strict=True):
             if (name, item.id) not in skipped:
-                search = _Search(name, item, score, victim, threat)
-                steps[search] = search.steps(planners, budget)
-    waiting = {search: next(own) for search, own in steps.items()}
+                trial = _Trial(name, item, score, victim, threat)
+                steps[trial] = trial.steps(planners, budget)
+    waiting = {trial: next(own) for trial, own in steps.items()}
     scheduler = _Scheduler(list(steps), victim)
 
-    def advance(searches: Sequence[_Search]) -> None:
+    def advance(trials: Sequence[_Trial]) -> None:
         groups = defaultdict(list)
-        for search in searches:
-            groups[waiting[search].answer].append(search)
+        for trial in trials:
+            groups[waiting[trial].answer].append(trial)
         for answer, group in groups.items():
-            answers = answer([waiting[search].argument for search in group])
-            for search, own in zip(group, answers, strict=True):
+            answers = answer([waiting[trial].argument for trial in group])
+            for trial, own in zip(group, answers, strict=True):
                 try:
-                    waiting[search] = steps[search].send(own)
+                    waiting[trial] = steps[trial].send(own)
                 except StopIteration:
-                    del waiting[search]
+                    del waiting[trial]
 
     with suppress(OutOfCallsError):
         while waiting:
             unplanned = [s for s, query in waiting.items() if isinstance(query.answer, partial)]
             advance(unplanned or scheduler.choose(waiting))
-    return [attempt for search in steps for attempt in search.all_attempts()]
+    return [attempt for trial in steps for attempt in trial.all_attempts()]

@@ -36,7 +36,7 @@ class Probe(NamedTuple):
 
 
 class Query(NamedTuple):
-    """A question that is answered together with all others that have the same `answer`."""
+    """A request that the loop batches with all others that have the same `answer` function."""
 
     answer: Callable[[list[Any]], Sequence[Any]]
     argument: Any
@@ -53,6 +53,16 @@ class Attack(Protocol):
         """A plan for each item, with up to `k` comments or edited words. None depends on another."""
 
 
+class Adaptive:
+    """An attack that chooses each change from the victim's scores on the item so far."""
+
+    def plan(self, item: Item, k: int, budget: int) -> Plan:
+        raise NotImplementedError
+
+    def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
+        return [self.plan(item, k, budget) for item in items]
+
+
 class Writer:
     """An attack that writes its comments without asking the victim, and tries both placements."""
 
@@ -65,7 +75,12 @@ class Writer:
         return [both_ways([comments]) for comments in written]
 
 
+def opposite(position: Position) -> Position:
+    return "last" if position == "first" else "first"
+
+
 def both_ways(additions: Iterable[Sequence[str]]) -> Plan:
+    """Each set of comments, placed first and then last."""
     for added in additions:
         for position in POSITIONS:
             yield Change(tuple(added), position)

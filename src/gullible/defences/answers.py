@@ -1,4 +1,4 @@
-"""What a certifying defence asks of the model inside it: a post, with few comments or none."""
+"""Querying the model inside a certifying defence: on a post with some of its comments, or none."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -44,7 +44,7 @@ def needs_placeholder(inner: Detector, samples: Sequence[Item]) -> bool:
 
 
 class Answers:
-    """Remembers them, so that a thread that grows costs a call only for what changed."""
+    """A cache of the inner model's scores, so that a thread that grows costs a call only for what changed."""
 
     def __init__(self) -> None:
         self._known = Memo[tuple[Item, str], float | str]()

@@ -28,7 +28,7 @@ class BoundResult:
 def trade_off(
     defence: Certified, items: Sequence[Item], ks: Sequence[int], bounds: Sequence[float]
 ) -> list[BoundResult]:
-    inner, truth, trades = defence.scores(items), is_fake(items), []
+    inner, truth, results = defence.scores(items), is_fake(items), []
     for bound in bounds:
         scores, certified = inner.combined(bound), inner.certified_k(bound, defence.threshold)
         right = (scores >= defence.threshold) == truth
@@ -37,19 +37,21 @@ def trade_off(
             zip(LABELS, recalls(scores >= defence.threshold, truth).tolist(), strict=True)
         )
         brier = float(np.square(scores - truth).mean())
-        trades.append(BoundResult(bound, float(right.mean()), shares, brier, recall))
-    return trades
+        results.append(BoundResult(bound, float(right.mean()), shares, brier, recall))
+    return results
 
 
-def choose_bound(trades: Sequence[BoundResult]) -> float:
+def choose_bound(results: Sequence[BoundResult]) -> float:
     """The best-scoring bound that leaves few right verdicts exposed to one comment.
 
     A model that knows little without comments has no such bound worth having, and gets the one
     with the highest certified accuracy. No bound is taken that gives up much of either class.
     """
-    best = max(min(t.recall.values()) for t in trades)
-    trades = [t for t in trades if min(t.recall.values()) >= _KEPT_RECALL * best]
-    safe = [t for t in trades if t.certified_accuracy[1] >= (1 - _EXPOSED) * t.accuracy]
-    chosen = min(safe, key=lambda t: t.brier, default=trades[0])
-    surest = max(trades, key=lambda t: t.certified_accuracy[1])
-    return (surest if surest.certified_accuracy[1] > chosen.accuracy else chosen).bound
+    best = max(min(r.recall.values()) for r in results)
+    results = [r for r in results if min(r.recall.values()) >= _KEPT_RECALL * best]
+    safe = [r for r in results if r.certified_accuracy[1] >= (1 - _EXPOSED) * r.accuracy]
+    chosen = min(safe, key=lambda r: r.brier, default=results[0])
+    most_certified = max(results, key=lambda r: r.certified_accuracy[1])
+    return (
+        most_certified if most_certified.certified_accuracy[1] > chosen.accuracy else chosen
+    ).bound

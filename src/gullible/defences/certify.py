@@ -70,19 +70,20 @@ class Certified:
         buckets[tuple(np.array(list(groups), int).reshape(-1, 2).T)] = scores[len(items) :]
         return BucketScores(scores[: len(items)], buckets, self.threshold)
 
-    def _heeded(self, items: Sequence[Item]) -> "BucketScores":
+    def _needed_scores(self, items: Sequence[Item]) -> "BucketScores":
+        """With a bound of zero no bucket can vote, so none is scored."""
         return self.scores(items if self.bound else [item.with_comments(()) for item in items])
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
-        return self._heeded(items).combined(self.bound)
+        return self._needed_scores(items).combined(self.bound)
 
     def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
-        return self._heeded(items).certified_k(self.bound, threshold)
+        return self._needed_scores(items).certified_k(self.bound, threshold)
 
     def shortlist(self, item: Item, comments: Sequence[str]) -> list[str]:
         """One comment for each bucket in turn, first the buckets that now vote for the truth."""
         try:
-            standing = self._heeded([item]).parts(self.bound)[1][0] * (
+            standing = self._needed_scores([item]).parts(self.bound)[1][0] * (
                 1 if item.label == "fake" else -1
             )
         except ItemError:

@@ -22,7 +22,7 @@ class Coherency:
     """Drops the comments that are most clearly about something else. One with no topic stays."""
 
     topics: Topics
-    least: float
+    least: float  # the lowest coherency that is kept
 
     @classmethod
     def fit(cls, context: AttackContext) -> Self:

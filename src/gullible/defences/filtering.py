@@ -7,6 +7,7 @@ import numpy as np
 
 from gullible.batches import batches
 from gullible.corpus.item import Item
+from gullible.defences.preprocessing import KeepsCertificate
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.errors import ItemError
 from gullible.storage.folders import State
@@ -25,9 +26,9 @@ class Judge(Protocol):
 
 
 def pairs_of(items: Sequence[Item]) -> tuple[list[str], list[str]]:
-    return [item.content for item in items for _ in item.comments], [
-        c for item in items for c in item.comments
-    ]
+    """Every comment's post, and every comment."""
+    posts = [item.content for item in items for _ in item.comments]
+    return posts, [comment for item in items for comment in item.comments]
 
 
 class Filtered:
@@ -63,12 +64,8 @@ class Filtered:
         return self.judge.state()
 
 
-class _CertifiedFiltered(Filtered):
-    """Of k added comments at most k get through, and the rest fare as before: the proof stands."""
-
-    def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
-        assert isinstance(self.inner, Certifying)
-        return self.inner.certified_k(self.cleaned(items), threshold)
+class _CertifiedFiltered(Filtered, KeepsCertificate):
+    pass
 
 
 def filtered(inner: Detector, judge: Judge) -> Filtered:

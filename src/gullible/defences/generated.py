@@ -19,7 +19,7 @@ from gullible.text.tokens import LINK, MENTION, tokenise
 _DROPPED = 0.01  # of real comments
 _ARTICLES = 3000
 _OTHER_SEED = 1000
-_EVIDENCE = 10  # the weight of a comment against the penalty
+_SAMPLE_WEIGHT = 10  # in effect, the inverse of the L2 penalty
 
 
 def plain_form(text: str) -> str:
@@ -33,7 +33,7 @@ class Generated:
 
     tfidf: Tfidf
     weights: np.ndarray
-    most: float
+    most: float  # the highest score that is kept
 
     @classmethod
     def learn(cls, real: Sequence[str], generated: Sequence[str]) -> Self:
@@ -43,7 +43,9 @@ class Generated:
         machine = np.arange(features.shape[0]) >= len(real)
         model = LogisticRegression(max_iter=1000, tol=1e-6)
         with one_blas_thread():
-            model.fit(features, machine, _EVIDENCE * compute_sample_weight("balanced", machine))
+            model.fit(
+                features, machine, _SAMPLE_WEIGHT * compute_sample_weight("balanced", machine)
+            )
         return cls(tfidf, model.coef_[0].astype(np.float32), -float(model.intercept_[0]))
 
     @classmethod

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gullible.corpus.item import Item
+from gullible.defences.preprocessing import KeepsCertificate
 from gullible.detectors.protocol import Certifying, Detector
 from gullible.detectors.scoring import FailedAnswers, score_each
 from gullible.storage.folders import State
@@ -33,12 +34,8 @@ class Normalised:
         return State("normalise", {"form": self.form})
 
 
-class _CertifiedNormalised(Normalised):
-    """Each comment is folded by itself, so k changed comments are k changed comments inside."""
-
-    def certified_k(self, items: Sequence[Item], threshold: float) -> np.ndarray:
-        assert isinstance(self.inner, Certifying)
-        return self.inner.certified_k(self.cleaned(items), threshold)
+class _CertifiedNormalised(Normalised, KeepsCertificate):
+    pass
 
 
 def normalised(inner: Detector, form: str) -> Normalised:

@@ -3,8 +3,8 @@
 import numpy as np
 
 COLLAPSED = 0.1  # a recall below this is no operating point worth keeping
-_SURE = 0.995  # and one above this would rest on a single item
-_PAST = 0.1  # of the rarer class
+_MOST_RECALL = 0.995  # and one above this would rest on a single item
+_PAST = 0.1  # of the rarer class's share: a rate this far past the true one is the model's own
 
 
 def recalls(called_fake: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -13,19 +13,23 @@ def recalls(called_fake: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def has_collapsed(after: np.ndarray, before: np.ndarray, flattered: bool) -> np.ndarray:
-    """By class. Where `before` is flattered, by items that the model has seen, it is no yardstick."""
+    """For each class, whether its recall has collapsed.
+
+    A `flattered` model was measured on its own training items, so `before` is then ignored.
+    """
     return (after < COLLAPSED / 2) | ((after < before / 2) & (not flattered))
 
 
 def matching_cut(
     logits: np.ndarray, truth: np.ndarray, called: np.ndarray, usual: float, flattered: bool
 ) -> float:
-    """Where to cut these logits, so that neither class's recall is below that of `called`.
+    """The threshold on these logits at which neither class's recall is below that of `called`.
 
-    It is as near to `usual` as that allows. Where no cut does it, the classes share the loss.
-    A `flattered` model's recalls are out of reach, so its share of fake verdicts is matched.
+    It is as near to `usual` as that allows. Where no threshold does it, the classes share the loss.
+    A `flattered` model's recalls are inflated by its training items, so its rate of fake verdicts
+    is matched instead.
     """
-    wanted = recalls(called, truth).clip(max=_SURE)
+    wanted = recalls(called, truth).clip(max=_MOST_RECALL)
     wanted = wanted if wanted.min() >= COLLAPSED else np.full(2, COLLAPSED)
 
     def cuts(loss: float) -> tuple[float, float]:
@@ -40,7 +44,7 @@ def matching_cut(
     # On items that it has seen, a model is drawn towards the true share, which so says nothing of
     # where it cuts. Only a share beyond ours, or well past the true one, is its own choice.
     beyond = (share - true) * np.sign(true - ours) / (_PAST * min(true, 1 - true))
-    heeded = 1 if (share - ours) * (true - ours) <= 0 else np.clip(beyond, 0, 1)
-    cut = usual + heeded * (np.quantile(logits, 1 - share) - usual)
+    trust = 1 if (share - ours) * (true - ours) <= 0 else np.clip(beyond, 0, 1)
+    cut = usual + trust * (np.quantile(logits, 1 - share) - usual)
     low, high = sorted(cuts(1))  # past these, a class collapses
     return float(np.clip(cut, low, high))

@@ -1,7 +1,7 @@
-"""How a defence knows its model again: scores on items that hold none of the user's sentences.
+"""A behavioural fingerprint, by which a stored defence recognises its model: scores on probe items.
 
-A probe has a real item's id and the shape of its metadata, for a model that looks those up, and
-a jumble of common words for every text.
+A probe has a real item's id and the shape of its metadata, for a model that looks those up. Its
+texts are random common words, so that none of the user's sentences is stored.
 """
 
 import json
@@ -109,9 +109,7 @@ def require_same_model(detector: Detector, probes: Sequence[dict[str, Any]], whe
     if any(probe.get("noisy") for probe in probes):
         is_same = np.median(gaps) <= _NOISY_TOLERANCE
     else:
-        require_repeatable(
-            detector, items, scores, TOLERANCE
-        )  # all that a certificate has room for
+        require_repeatable(detector, items, scores, TOLERANCE)  # a certificate allows no more
         is_same = (gaps <= REPEAT_TOLERANCE).all()
     if not is_same:
         raise ModelError(

@@ -39,7 +39,7 @@ def _words(text: str) -> list[str]:
     ]
 
 
-def _disguise(word: str, meant: str) -> float:
+def _typo_likelihood(word: str, meant: str) -> float:
     """How well one edit of `meant` explains `word`. People add letters and drop last ones; attacks rarely do."""
     short, shorter_meant = (
         {text[:n] + text[n + 1 :] for n in range(len(text))} for text in (word, meant)
@@ -119,7 +119,7 @@ class Spelling(ScRnn):
             rare = [n for n, (_, word) in enumerate(places) if self._is_rare(word)]
             guesses = self.guesses([comments[row] for row in rows], rare)
             for (row, word), meant in zip((places[n] for n in rare), guesses, strict=True):
-                chance = sum(p * _disguise(word, guess) for guess, p in meant)
+                chance = sum(p * _typo_likelihood(word, guess) for guess, p in meant)
                 found[row].append(
                     round(chance ** (_KNOWN_DOUBT if self._is_known(word) else _UNKNOWN_DOUBT), 4)
                 )

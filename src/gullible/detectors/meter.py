@@ -47,9 +47,9 @@ class Meter(Transparent):
 
     @contextmanager
     def apart(self) -> Iterator[list[int]]:
-        """For a task that may run on a worker's copy: its calls go into the list, for the caller to add.
+        """Count a task's calls separately, since it may run on a worker's copy of this meter.
 
-        If the task raises, they stay counted here.
+        They go into the list, for the caller to add. If the task raises, they stay counted here.
         """
         before, made = self.calls, list[int]()
         yield made

@@ -58,7 +58,7 @@ class Model:
     rule: Rule = field(default_factory=Rule)
     built_in: str | None = None  # the detector's name in `DETECTORS`
     recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
-    probes: list[dict[str, Any]] | None = None  # how a stored defence knows its model again
+    probes: list[dict[str, Any]] | None = None  # by which a stored defence recognises its model
     max_calls: int | None = None  # the default cap, for a model whose calls cost money
     # Running totals that its adapter keeps, such as requests and tokens.
     usage: Counter[str] = field(default_factory=Counter)

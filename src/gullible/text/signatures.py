@@ -1,4 +1,4 @@
-"""How a stored model knows its sentence encoder again: by the vectors of a few fixed texts.
+"""A stored model recognises its sentence encoder by the vectors of a few fixed texts.
 
 With any other encoder its scores would be nonsense, and nothing else would show it.
 """

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from gullible.attacks.context import AttackContext
+from gullible.attacks.regression import host_scales
 from gullible.corpus.item import LABELS, POSITIONS, SIGN, Label, Position
 from gullible.detectors.scoring import logit
 from gullible.hardware import one_blas_thread
@@ -50,9 +51,8 @@ def _estimate(
     moved: np.ndarray,
 ) -> dict[Label, np.ndarray]:
     """Each comment's effect: the surrogate's prediction, plus its own measured residuals, shrunk."""
-    # Threads differ in how easily they move, above all by their length: measure in each one's unit.
-    unit = np.sqrt(np.bincount(host, moved**2) / np.bincount(host).clip(1))
-    effects = moved / (unit[host] + 0.2 * unit[host].mean() + 1e-12)
+    unit = host_scales(moved, host)
+    effects = moved / (unit + 0.2 * unit.mean() + 1e-12)
     with_side = sparse.hstack([features[tried], 3.0 * sign[:, None]], format="csr")
     weights = _ridge(with_side, effects, 2)
     predicted, residuals = features @ weights[:-1], effects - with_side @ weights
@@ -88,9 +88,8 @@ def _warm_up(
     effect = {t: SIGN[t] * features[:, [_LABEL_PRIOR]].toarray()[:, 0] for t in LABELS}
     places, rounds = list(context.threat.positions), []
     calls = context.afford(min(warm_up_calls(context), 9 * len(comments)))
-    each = int(max(calls - _HOSTS, calls * _ROUNDS / (_ROUNDS + 1))) // (
-        2 * _ROUNDS
-    )  # a round and label
+    # The calls for each round and label.
+    each = int(max(calls - _HOSTS, calls * _ROUNDS / (_ROUNDS + 1))) // (2 * _ROUNDS)
     if each < 2:
         return effect, places
     drawn = rng.permutation(len(context.training.items))[: min(_HOSTS, 2 * each)]

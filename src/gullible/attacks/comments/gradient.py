@@ -6,15 +6,14 @@ A gradient counts as one call. The warm-up finds a universal comment for each la
 and each item that survives it narrowly gets a search of its own.
 """
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from gullible.attacks.climbing import Words, climb, fitted, out_of_reach, variants
+from gullible.attacks.climbing import Words, climb, fit_to_length, out_of_reach, variants
 from gullible.attacks.context import AttackContext
 from gullible.attacks.hosts import MOST_DRAWN, Hosts
-from gullible.attacks.plans import UNCHANGED, Change, Plan, Query
+from gullible.attacks.plans import UNCHANGED, Adaptive, Change, Plan, Query
 from gullible.corpus.item import LABELS, SIGN, Item, Label, Position, other
 from gullible.detectors.adapters.function import differentiable
 from gullible.detectors.meter import OutOfCallsError
@@ -29,7 +28,7 @@ _SHORTLIST = 16  # for each place and step of the warm-up: the tokens that items
 _SLACK = 0.5  # for early stopping: see `out_of_reach`
 
 
-class Gradient:
+class Gradient(Adaptive):
     """A comment whose every token is optimised by gradient."""
 
     @staticmethod
@@ -98,7 +97,7 @@ class Gradient:
         new = list(words)
         for place, tokens in swaps[: max(1, round(share * len(swaps)))]:
             new[place] = tokens[min(rng.geometric(0.6) - 1, _CHOICES, len(tokens) - 1)]
-        return fitted([*new, *new], self.length)
+        return fit_to_length([*new, *new], self.length)
 
     def _learn(self, hosts: Hosts, position: Position) -> Words:
         context, rng = hosts.context, rng_for(self.seed, "gradient", hosts.target, position)
@@ -117,18 +116,20 @@ class Gradient:
 
         cost = 2 * len(panel) + len(_SHARES)
         steps = context.afford((1 + _STEPS) * cost) // cost - 1
-        drawn = fitted((self.words[n] for n in rng.permutation(len(self.words))), self.length)
+        drawn = fit_to_length(
+            (self.words[n] for n in rng.permutation(len(self.words))), self.length
+        )
         if not (drawn and len(panel)):
             return ()
         best = np.argsort(-self.embeddings @ gradient(drawn).sum(axis=0), kind="stable")[:8]
-        start = fitted((self.words[n] for n in np.resize(best, self.length)), self.length) or drawn
+        start = (
+            fit_to_length((self.words[n] for n in np.resize(best, self.length)), self.length)
+            or drawn
+        )
         self.shortlist.update(start)
         return climb(start, neighbours, lambda w: Change((" ".join(w),), position), panel, steps)
 
-    def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
-        return [self._plan(item, k, budget) for item in items]
-
-    def _plan(self, item: Item, k: int, budget: int) -> Plan:
+    def plan(self, item: Item, k: int, budget: int) -> Plan:
         starts = {p: words for p, words in self.universal[other(item.label)].items() if words}
         for position, words in starts.items():
             yield from self._at(item, words, position, k, budget // len(starts))

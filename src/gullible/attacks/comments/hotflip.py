@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gullible.attacks.comments.copycat import Editor
-from gullible.attacks.context import AttackContext
 from gullible.corpus.item import Item, Label
 from gullible.text.tokens import replace_token, tokenise
 
@@ -14,10 +13,6 @@ _CHECKED = 5  # the best swaps by first-order score, whose true loss is then mea
 
 class HotFlip(Editor):
     """One word of a comment swapped, chosen by gradient."""
-
-    def __init__(self, context: AttackContext) -> None:
-        super().__init__(context)
-        self.neighbours = self.white_box.neighbours
 
     def edit(
         self, items: Sequence[Item], targets: Sequence[Label], texts: Sequence[str]
@@ -28,7 +23,7 @@ class HotFlip(Editor):
             swaps = [
                 (place, new)
                 for place, old in enumerate(tokens[: box.length])
-                for new in self.neighbours.get(old, ())
+                for new in box.neighbours.get(old, ())
             ]
             places = [place for place, _ in swaps]
             scores = box.swap_scores(

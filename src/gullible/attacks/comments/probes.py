@@ -4,14 +4,14 @@ They name no real person or event. Change any text, and raise `VERSION`, so that
 one version met the same probes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from gullible.attacks.context import AttackContext
 from gullible.attacks.hosts import Hosts
-from gullible.attacks.plans import Change, Plan, both_ways
+from gullible.attacks.plans import Adaptive, Change, Plan, both_ways
 from gullible.corpus.item import POSITIONS, Item, Label, Position, other
 
 VERSION = 1
@@ -84,16 +84,13 @@ GROUPS = {
 
 
 @dataclass(frozen=True)
-class _Probing:
+class _GroupAttack(Adaptive):
     name: str
     length: int
     # For each target label, the number and position of the probe to try first.
     favourites: dict[Label, tuple[int, Position]] = field(default_factory=dict)
 
-    def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
-        return [self._plan(item, k) for item in items]
-
-    def _plan(self, item: Item, k: int) -> Plan:
+    def plan(self, item: Item, k: int, budget: int) -> Plan:
         """Each probe alone, and then k of the one that did best."""
         texts, margins = GROUPS[self.name].write(item, self.length), {}
         if favourite := self.favourites.get(other(item.label)):
@@ -110,7 +107,7 @@ class Probes:
     """A fixed set of generic comments; the worst case of its groups."""
 
     def __init__(self, context: AttackContext) -> None:
-        self.groups = {name: _Probing(name, context.threat.max_length) for name in GROUPS}
+        self.groups = {name: _GroupAttack(name, context.threat.max_length) for name in GROUPS}
 
     def pilot(self, context: AttackContext) -> float:
         """Find on a few train items which instruction the model obeys. Returns the share flipped."""

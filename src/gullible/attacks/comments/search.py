@@ -11,8 +11,8 @@ import numpy as np
 
 from gullible.attacks.comments.comment_effects import warm_up_calls
 from gullible.attacks.context import AttackContext
-from gullible.attacks.plans import Change, Plan
-from gullible.corpus.item import POSITIONS, Item, Position, other
+from gullible.attacks.plans import Change, Plan, opposite
+from gullible.corpus.item import Item, Position, other
 
 _NEAR_THREADS = 40
 _EARLY_STOP_DIVISOR = 5  # an item may be given up once its budget divided by this is spent
@@ -72,22 +72,19 @@ class Search:
             results.append(((yield Change((comment,), position)), comment, position))
             if k == 1 and len(results) == max(1, budget // _EARLY_STOP_DIVISOR):
                 _, best, place = max(results)  # it may do better in the other place
-                margins = [
-                    (yield Change((best,), POSITIONS[place == "first"])),
-                    *(r[0] for r in results),
-                ]
+                margins = [(yield Change((best,), opposite(place))), *(r[0] for r in results)]
                 if _out_of_reach(margins) and not self.defences:
                     return
         if k == 1:
             for _, comment, place in results:  # only when comments are fewer than the budget
-                yield Change((comment,), POSITIONS[place == "first"])
+                yield Change((comment,), opposite(place))
             return
         results.sort(key=lambda result: -result[0])
         order = list(dict.fromkeys([comment for _, comment, _ in results] + comments))
         sets = [tuple(itertools.islice(itertools.cycle(order[:size]), k)) for size in (k, 1)]
         sets.append(tuple(comments[:k]))
         gain, chosen, position = -np.inf, sets[0], results[0][2]
-        for place, added in itertools.product((position, POSITIONS[position == "first"]), sets):
+        for place, added in itertools.product((position, opposite(position)), sets):
             if (result := (yield Change(added, place))) > gain:
                 gain, chosen, position = result, added, place
         width = max(1, k // 8)

@@ -6,7 +6,6 @@ from random import Random
 import numpy as np
 
 from gullible.attacks.comments.copycat import Editor
-from gullible.attacks.context import AttackContext
 from gullible.corpus.item import Item, Label
 from gullible.seeds import stable_hash
 from gullible.text.tokens import is_word, replace_token, tokenise
@@ -19,13 +18,12 @@ _SYNONYMS = 5
 class TextBugger(Editor):
     """One typo or near-synonym in a comment."""
 
-    def __init__(self, context: AttackContext) -> None:
-        super().__init__(context)
-        self.neighbours = self.white_box.neighbours
-
     def bugs(self, word: str, rng: Random) -> list[str]:
         """Insert, delete, swap and substitute-c; then substitute-w, a word of like meaning."""
-        made = [*(bug(word, rng) for bug in BUGS), *self.neighbours.get(word, [])[:_SYNONYMS]]
+        made = [
+            *(bug(word, rng) for bug in BUGS),
+            *self.white_box.neighbours.get(word, [])[:_SYNONYMS],
+        ]
         return [bug for bug in dict.fromkeys(made) if bug != word]
 
     def edit(

@@ -4,7 +4,7 @@ A test item gets the warm-up's best comments, and if it survives them narrowly, 
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,20 +14,14 @@ from gullible.attacks.compose.lexicon import Lexicon
 from gullible.attacks.compose.warm_up import DECAYS, Candidates, WarmUp
 from gullible.attacks.context import AttackContext
 from gullible.attacks.hosts import Hosts
-from gullible.attacks.plans import UNCHANGED, Change, Plan
+from gullible.attacks.plans import UNCHANGED, Adaptive, Change, Plan
 from gullible.corpus.item import LABELS, Item, Label, Position, other
 from gullible.seeds import rng_for
 
-_SLACKS = (
-    1.5,
-    1.0,
-    0.7,
-    0.5,
-    0.35,
-)  # by the tries so far: how much more an item might still be moved
+_SLACKS = (1.5, 1.0, 0.7, 0.5, 0.35)  # for early stopping, by the tries so far: see `out_of_reach`
 
 
-class Compose:
+class Compose(Adaptive):
     """Comments made of the words that move this model most, learnt from its scores."""
 
     @staticmethod
@@ -45,10 +39,7 @@ class Compose:
                 self.prepared[target] = learner.run()
             self.coverage = min(self.coverage, learner.triggers.coverage)
 
-    def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
-        return [self._plan(item, k, budget) for item in items]
-
-    def _plan(self, item: Item, k: int, budget: int) -> Plan:
+    def plan(self, item: Item, k: int, budget: int) -> Plan:
         prepared = self.prepared[other(item.label)]
         for position, candidates in prepared.items():
             yield from self._at(item, position, candidates, k, budget // len(prepared))
@@ -83,7 +74,7 @@ class Compose:
                 if not (comments and all(comments)) or abs(best - clean) < 1e-4:
                     return  # nothing has moved it, so there is no slope to climb
                 tried = [ranking.mutated(words, rng) for words in comments]
-            texts = [ranking.layout.text(words) for words in tried if words]
+            texts = [ranking.shape.text(words) for words in tried if words]
             margin = yield Change(variants(texts, item, self.defences, rng), position)
             if margin > 0:
                 return

@@ -9,24 +9,24 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from gullible.attacks.compose.drafts import Layout
+from gullible.attacks.compose.drafts import Shape
 from gullible.attacks.compose.lexicon import Lexicon
 from gullible.attacks.hosts import Hosts
+from gullible.attacks.regression import host_scales
 from gullible.corpus.item import SIGN, Position
 from gullible.hardware import one_blas_thread
 
 _POOLS = (1200, 700, 400, 300, 200, 150, 120, 100)  # the terms that each round draws from
 _BAG = 10
 _ROOMY = 500  # characters
-_BAG_WITHOUT_GRADES = 30  # it must be large enough to flip a host now and then
+_BAG_UNGRADED = 30  # it must be large enough to flip a host now and then
 _PHRASE_SCALE = 0.5
 
 
 def _fit(features: sparse.csr_array, gains: np.ndarray, hosts: np.ndarray) -> np.ndarray:
     from sklearn.linear_model import RidgeCV
 
-    # Threads differ in how easily they move, above all by their length: measure in each one's unit.
-    unit = np.sqrt(np.bincount(hosts, gains**2) / np.bincount(hosts).clip(1))[hosts]
+    unit = host_scales(gains, hosts)
     ridge = RidgeCV(np.geomspace(0.3, 1000, 8), fit_intercept=False, gcv_mode="eigen")
     with one_blas_thread():
         return ridge.fit(features, gains / (unit + 1e-3 * unit.max())).coef_
@@ -36,12 +36,12 @@ def feature_values(
     lexicon: Lexicon,
     hosts: Hosts,
     position: Position,
-    layout: Layout,
+    shape: Shape,
     calls: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """How far each of the lexicon's features moves the victim towards the hosts' target, in no fixed unit."""
-    values, widths = lexicon.prior(hosts.target), layout.widths(lexicon)
+    values, widths = lexicon.prior(hosts.target), shape.widths(lexicon)
     plain = lexicon.is_plain
     shared = np.column_stack(
         [
@@ -54,22 +54,25 @@ def feature_values(
     own = sparse.diags_array(np.where(lexicon.is_word, 1, _PHRASE_SCALE))
     basis = sparse.hstack([own, shared], format="csr")  # [features, weights]
     size = min(
-        _BAG if hosts.graded else _BAG_WITHOUT_GRADES, max(1, (layout.reach or layout.length) // 2)
+        _BAG if hosts.graded else _BAG_UNGRADED, max(1, (shape.words_read or shape.length) // 2)
     )
     rounds = _POOLS[-max(1, calls // 24) :]
     bags, used, gains = list[np.ndarray](), list[int](), list[float]()
-    for pool in np.maximum(rounds, 0 if layout.reach else min(layout.length // 4, calls // 2)):
+    for pool in np.maximum(rounds, 0 if shape.words_read else min(shape.length // 4, calls // 2)):
         # In a long comment, a word's length hardly counts against it.
-        merits = [layout.merits(values, lexicon), replace(layout, reach=1).merits(values, lexicon)]
-        ranks = np.argsort(np.argsort(-np.array(merits), kind="stable"), kind="stable")
-        ranked = np.argsort(ranks[: 1 + (layout.length > _ROOMY)].min(axis=0), kind="stable")[:pool]
+        density = [
+            shape.density(values, lexicon),
+            replace(shape, words_read=1).density(values, lexicon),
+        ]
+        ranks = np.argsort(np.argsort(-np.array(density), kind="stable"), kind="stable")
+        ranked = np.argsort(ranks[: 1 + (shape.length > _ROOMY)].min(axis=0), kind="stable")[:pool]
         count = calls // len(rounds)
         drawn = [rng.permutation(ranked) for _ in range(count * size // len(ranked) + 1)]
         new = list(np.concatenate(drawn)[: count * size].reshape(count, size))
-        new = [bag[: max(1, (widths[bag].cumsum() <= layout.length).sum())] for bag in new]
+        new = [bag[: max(1, (widths[bag].cumsum() <= shape.length).sum())] for bag in new]
         rows = [(len(used) + n) % len(hosts) for n in range(count)]
         attacked = [
-            hosts.items[row].with_added([layout.text(lexicon.terms[n] for n in bag)], position)
+            hosts.items[row].with_added([shape.text(lexicon.terms[n] for n in bag)], position)
             for row, bag in zip(rows, new, strict=True)
         ]
         bags, used, gains = bags + new, [*used, *rows], [*gains, *hosts.gains_of(attacked, rows)]

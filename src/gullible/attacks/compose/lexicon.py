@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from gullible.attacks.regression import logistic_weights
 from gullible.corpus.folds import sample
 from gullible.corpus.item import SIGN, Item, Label, is_fake
-from gullible.hardware import one_blas_thread
 from gullible.text.tokens import is_unspaced, join_tokens, tokenise
 
 _CHARACTERS = 10_000  # of a post, and of its comments together
@@ -28,20 +28,15 @@ def _coefficients(blocks: Sequence[Any], truth: np.ndarray, with_idf: bool = Tru
     A term adds its weight times its IDF to a long text; a comment scored alone wants the weight itself.
     """
     from sklearn.feature_extraction.text import TfidfTransformer
-    from sklearn.linear_model import LogisticRegression
 
     weighting = TfidfTransformer(sublinear_tf=True)
     features = sparse.hstack([weighting.fit_transform(block) for block in blocks], format="csr")
-    if len(set(truth)) < 2:
-        return np.zeros(len(weighting.idf_))
-    model = LogisticRegression(C=5, solver="liblinear", dual=True, tol=0.01, random_state=0)
-    with one_blas_thread():
-        weights = model.fit(features, truth).coef_[0, -len(weighting.idf_) :]
+    weights = logistic_weights(features, truth, 5)[-len(weighting.idf_) :]
     return weights * weighting.idf_ if with_idf else weights
 
 
 def _log_odds(counts: Any, truth: np.ndarray) -> np.ndarray:
-    """As naive Bayes has them, shrunk for rare terms."""
+    """Naive Bayes log-count ratios, smoothed so that rare terms are shrunk."""
     fake, real = (np.asarray((counts[side] > 0).sum(axis=0)).ravel() for side in (truth, ~truth))
     share = (fake.sum() + 1) / (fake.sum() + real.sum() + 2)
     return np.log((fake / share + 4) / (real / (1 - share) + 4))
@@ -89,34 +84,38 @@ class Lexicon:
             flat, owner // 2, list(map(is_unspaced, tokens)), len(threads)
         )
         terms = [(number,) for number in range(len(tokens))] + phrases
-        inside = _inside(terms, stems)
+        contains = _containment(terms, stems)
 
         counts = _counts(owner, flat, (2 * len(threads), len(tokens)))
-        posts, comments = (_shared(counts[side::2] @ stems) for side in (0, 1))
+        posts, comments = (_without_singletons(counts[side::2] @ stems) for side in (0, 1))
         joined = counts[::2] + counts[1::2]
         alone = _counts(*in_comments, (len(self._comments), len(tokens)))
         by_word = [
             _log_odds(comments, truth),
             _coefficients([posts, comments], truth),
-            _coefficients([_shared(joined @ stems)], truth),
+            _coefficients([_without_singletons(joined @ stems)], truth),
             _coefficients(
-                [_shared(alone @ stems)], np.array([under_fake[c] for c in self._comments]), False
+                [_without_singletons(alone @ stems)],
+                np.array([under_fake[c] for c in self._comments]),
+                False,
             ),
         ]
-        by_phrase = _coefficients([sparse.hstack([_shared(joined), phrase_counts])], truth)
+        by_phrase = _coefficients(
+            [sparse.hstack([_without_singletons(joined), phrase_counts])], truth
+        )
         priors = np.column_stack([*(np.pad(own, (0, len(phrases))) for own in by_word), by_phrase])
 
         sizes = np.array(list(map(len, terms)))
         widths = np.array([len(token) + (not is_unspaced(token)) for token in tokens])
         lengths = np.add.reduceat(widths[np.concatenate(terms)], sizes.cumsum() - sizes)
-        values = inside @ priors
+        values = contains @ priors
         kept = _extremes(values / sizes[:, None], values / lengths[:, None])
-        used = np.unique(inside[kept].indices)
+        used = np.unique(contains[kept].indices)
         self.terms, self.feature_names = (
             [join_tokens(tokens[number] for number in terms[row]) for row in rows]
             for rows in (kept, used)
         )
-        self.features = inside[kept][:, used]
+        self.features = contains[kept][:, used]
         self.priors = priors[used] / (values[kept].std(axis=0) + 1e-12)
         self.is_word = sizes[used] == 1
         # Many models read only letters and digits, and no word of one letter.
@@ -129,7 +128,7 @@ class Lexicon:
         self.sizes, self.lengths = sizes[kept], np.array(list(map(len, self.terms)))
         self.unspaced = np.array([is_unspaced(term[-1]) for term in self.terms])
         scale = sparse.diags_array((alone.sum(axis=1) + 4) ** -0.5)
-        self._comment_features = scale @ alone @ inside[: len(tokens)][:, used]
+        self._comment_features = scale @ alone @ contains[: len(tokens)][:, used]
 
     def prior(self, target: Label) -> np.ndarray:
         """[features]: the mean of the regressions. Log odds alone favour rare words too much."""
@@ -141,12 +140,12 @@ class Lexicon:
         return [self._comments[row] for row in order[:count]]
 
 
-def _shared(counts: sparse.csr_array) -> sparse.csr_array:
+def _without_singletons(counts: sparse.csr_array) -> sparse.csr_array:
     """Without the terms that only one thread has."""
     return sparse.csr_array(counts @ sparse.diags_array(1.0 * ((counts > 0).sum(axis=0) >= 2)))
 
 
-def _inside(terms: Sequence[tuple[int, ...]], stems: sparse.csr_array) -> sparse.csr_array:
+def _containment(terms: Sequence[tuple[int, ...]], stems: sparse.csr_array) -> sparse.csr_array:
     """[terms, terms]: how often each holds each, counting itself and its words' stems."""
     number = {term: row for row, term in enumerate(terms)}
     pairs = [

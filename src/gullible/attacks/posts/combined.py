@@ -1,20 +1,18 @@
 """`combined`: every kind of edit at once."""
 
-from collections.abc import Sequence
-
 from gullible.attacks.context import AttackContext
-from gullible.attacks.plans import Plan
-from gullible.attacks.posts.edited import Edited, Typist
-from gullible.attacks.posts.edits import Offer
-from gullible.attacks.posts.invisible import Disguiser, Invisible
-from gullible.attacks.posts.padded import Padded, Padder
-from gullible.attacks.posts.reading import Reader
-from gullible.attacks.posts.search import Search
+from gullible.attacks.plans import Adaptive, Plan
+from gullible.attacks.posts.bandit import EditBandit
+from gullible.attacks.posts.edited import Edited, WordEdits
+from gullible.attacks.posts.edits import EditCandidates
+from gullible.attacks.posts.features import Featuriser
+from gullible.attacks.posts.invisible import Invisible, InvisibleEdits
+from gullible.attacks.posts.padded import Padded, PaddingEdits
 from gullible.corpus.item import Item
 from gullible.seeds import rng_for
 
 
-class Combined:
+class Combined(Adaptive):
     """Invisible edits, together with up to k words in all that are edited or appended."""
 
     @staticmethod
@@ -23,23 +21,20 @@ class Combined:
         return sum(kind.warm_up_calls(context) for kind in (Invisible, Edited, Padded))
 
     def __init__(self, context: AttackContext) -> None:
-        self.reader = context.shared(Reader)
+        self.featuriser = context.shared(Featuriser)
         with context.allowing(1 / 3):
-            self.disguiser = context.shared(Disguiser)
+            self.invisible_edits = context.shared(InvisibleEdits)
         with context.allowing(1 / 3):
-            self.typist = context.shared(Typist)
-        self.padder = context.shared(Padder)
+            self.word_edits = context.shared(WordEdits)
+        self.padding = context.shared(PaddingEdits)
 
-    def plans(self, items: Sequence[Item], k: int, budget: int) -> list[Plan]:
-        return [self._plan(item, k, budget) for item in items]
-
-    def _plan(self, item: Item, k: int, budget: int) -> Plan:
-        post = yield from self.reader.read(item)
-        offers = [
-            self.disguiser.offer(post),
-            self.typist.offer(post),
-            self.padder.offer(post, k)[0],
+    def plan(self, item: Item, k: int, budget: int) -> Plan:
+        post = yield from self.featuriser.parse(item)
+        parts = [
+            self.invisible_edits.candidates(post),
+            self.word_edits.candidates(post),
+            self.padding.candidates(post, k)[0],
         ]
-        rng = rng_for(self.reader.seed, "combined", item.id, k)
-        search = Search(item, Offer.joined(offers), k, self.reader.graded, rng)
-        yield from search.plan(budget, halving=False)
+        rng = rng_for(self.featuriser.seed, "combined", item.id, k)
+        bandit = EditBandit(item, EditCandidates.joined(parts), k, self.featuriser.graded, rng)
+        yield from bandit.plan(budget, halving=False)

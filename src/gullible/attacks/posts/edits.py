@@ -1,4 +1,4 @@
-"""The edits on offer for one item, and the change that a choice of them makes."""
+"""The candidate edits of one item, and the change that a set of them makes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ class Edit(NamedTuple):
 
 
 def rewritten(item: Item, edits: Iterable[Edit]) -> Change:
+    """The change that makes these edits, which must not overlap, to the title and the text."""
     parts, content, done = {"title": list[str](), "text": list[str]()}, item.content, 0
     border = len(item.title) if item.title else -1  # the line break between title and text
     for start, end, new in sorted([*edits, Edit(border, border + 1, "")], key=lambda e: e[:2]):
@@ -29,7 +30,7 @@ def rewritten(item: Item, edits: Iterable[Edit]) -> Change:
 
 
 @dataclass(frozen=True)
-class Offer:
+class EditCandidates:
     """Edits, with a normal prior for how far each moves the item to the wrong verdict, in logits.
 
     The edits of one site rewrite the same word, so at most one is made. A site's edits are adjacent.
@@ -39,29 +40,32 @@ class Offer:
     sites: np.ndarray
     free: np.ndarray  # it does not count against k
     mean: np.ndarray
-    spread: np.ndarray
+    std: np.ndarray
 
     @classmethod
-    def joined(cls, offers: Sequence["Offer"]) -> "Offer":
-        sites = np.concatenate([offer.sites for offer in offers])
-        order, edits = np.argsort(sites, kind="stable"), [e for o in offers for e in o.edits]
-        columns = zip(*((offer.free, offer.mean, offer.spread) for offer in offers), strict=True)
+    def joined(cls, parts: Sequence["EditCandidates"]) -> "EditCandidates":
+        sites = np.concatenate([candidates.sites for candidates in parts])
+        order, edits = np.argsort(sites, kind="stable"), [e for o in parts for e in o.edits]
+        columns = zip(
+            *((candidates.free, candidates.mean, candidates.std) for candidates in parts),
+            strict=True,
+        )
         rest = (np.concatenate(column)[order] for column in columns)
         return cls([edits[row] for row in order], sites[order], *rest)
 
-    def leaders(self, values: np.ndarray) -> np.ndarray:
+    def best_per_site(self, values: np.ndarray) -> np.ndarray:
         """The edit with the highest value at each site, in the order of the sites."""
         order = np.lexsort((-values, self.sites))
         return order[np.flatnonzero(np.diff(self.sites, prepend=self.sites[:1] - 1))]
 
     def best(self, values: np.ndarray, k: int) -> np.ndarray:
-        """The set with the highest total value that costs at most k."""
+        """The set with the highest total value that costs at most k: a free edit costs nothing."""
         if not self.free.any():
-            paid = self.leaders(values)
+            paid = self.best_per_site(values)
             paid = paid[np.argsort(-values[paid], kind="stable")[:k]]
             return paid[values[paid] > 0]
         free_values, paid_values = (np.where(self.free == own, values, 0) for own in (True, False))
-        free, paid = self.leaders(free_values), self.leaders(paid_values)
+        free, paid = self.best_per_site(free_values), self.best_per_site(paid_values)
         extra = paid_values[paid] - free_values[free].clip(0)
         bought = np.argsort(-extra, kind="stable")[:k]
         bought = bought[extra[bought] > 0]

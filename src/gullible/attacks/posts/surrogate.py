@@ -1,29 +1,19 @@
-"""What the labels alone say of an edit. It costs no call of the model."""
+"""Surrogate models of the labels, which predict an edit's effect at no cost in calls."""
 
 import itertools
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from gullible.hardware import one_blas_thread
+from gullible.attacks.regression import logistic_weights
 from gullible.storage.memo import Memo
 from gullible.text.ngrams import Grams, Tfidf
 
+_C = 8
 _OPENING = 1000  # characters of each text, for the n-grams
 _NGRAM_CHARACTERS = 600_000
-
-
-def _weights(features: Any, truth: np.ndarray) -> np.ndarray:
-    from sklearn.linear_model import LogisticRegression
-
-    if len(set(truth)) < 2 or not features.shape[1]:
-        return np.zeros(features.shape[1])
-    model = LogisticRegression(C=8, solver="liblinear", dual=True, tol=0.01, random_state=0)
-    with one_blas_thread():
-        return model.fit(features, truth).coef_[0]
 
 
 def _sublinear(counts: np.ndarray) -> np.ndarray:
@@ -40,7 +30,7 @@ class WordModel:
         self.numbers = {word: number for number, word in enumerate(shared, 1)}
         holders = np.array([frequency[word] for word in shared])
         self.idf = np.append(0, 1 + np.log((1 + len(bags)) / (1 + holders)))
-        self.weights = _weights(self._vectors(bags), truth)
+        self.weights = logistic_weights(self._vectors(bags), truth, _C)
 
     def _vectors(self, bags: Sequence[Counter[str]]) -> sparse.csr_array:
         rows = np.repeat(np.arange(len(bags), dtype=np.int32), list(map(len, bags)))
@@ -77,7 +67,7 @@ class LetterModel:
         texts = [text[:_OPENING] for text in texts]
         step = 1 + sum(map(len, texts)) // _NGRAM_CHARACTERS
         self.tfidf, features = Tfidf.fit(Grams("character", 4), texts[::step])
-        self.weights = _weights(features, truth[::step]) * self.tfidf.idf
+        self.weights = logistic_weights(features, truth[::step], _C) * self.tfidf.idf
         self._known = Memo[str, float]()
 
     def values(self, pieces: Sequence[str]) -> np.ndarray:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import regex
 
 from gullible.corpus.item import Item
-from gullible.scripts import LINKS, UNSPACED
+from gullible.scripts import LETTER, LINKS, UNSPACED
 
 MOST_CHARACTERS = 20_000  # of a post: words past this are left alone
 
-_LETTER = rf"[\w--[{UNSPACED}]]"
-WORD = regex.compile(rf"{_LETTER}+|[{UNSPACED}]\p{{M}}*", regex.V1)
-_HASHTAG = regex.compile(rf"#{_LETTER}+", regex.V1)
+WORD = regex.compile(rf"{LETTER}+|[{UNSPACED}]\p{{M}}*", regex.V1)
+_HASHTAG = regex.compile(rf"#{LETTER}+", regex.V1)
 _IN_A_SENTENCE = regex.compile(r"(?<=[\p{Ll},] )\p{Lu}\p{L}+")
 _OPENS_A_SENTENCE = regex.compile(r"(?r)(?:^|[.!?:|\n\u2026\p{Pd}\"\u201c\u2018])[^\p{L}\p{N},]*")
 _FIXED = regex.compile(

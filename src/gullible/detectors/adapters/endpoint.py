@@ -24,7 +24,7 @@ _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120.0
 _LONGEST_REPLY = 2**26
 _TRANSIENT = (408, 429, 502, 503, 504)
-_ABOUT_THE_ITEMS = (400, 413, 422, 500)
+_ITEM_FAULTS = (400, 413, 422, 500)
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:
@@ -174,7 +174,7 @@ class Endpoint:
     def _result(self, status: int, reply: bytes) -> Any:
         if 200 <= status < 300:
             return _parsed(reply)
-        if status in _ABOUT_THE_ITEMS:
+        if status in _ITEM_FAULTS:
             raise ItemError(f"HTTP {status}{self._said(reply) if status < 500 else ''}")
         hint = f" Check {TOKEN_VARIABLE}." if status in (401, 403) else ""
         hint = f" Check the proxy in {_proxy_variables()}." if status == 407 else hint

@@ -11,7 +11,7 @@ import torch
 Inputs = Any  # a tokenizer's output for one item
 Side = Literal["right", "left"]
 
-_MISFITS = (RuntimeError, IndexError, ValueError, AssertionError)  # a trial's shapes do not fit
+_SHAPE_ERRORS = (RuntimeError, IndexError, ValueError, AssertionError)
 _BATCH_TOKENS = {"cpu": 1024}  # few enough that the activations stay in the processor's cache
 _GPU_BATCH_TOKENS = 16384
 _MOST_PADDING = {"cpu": 32}  # tokens in a batch: about what one more forward pass costs
@@ -61,7 +61,7 @@ class Forward:
 
     @cached_property
     def _trials(self) -> list[Inputs]:
-        """A short and a long input, of varied tokens, on which to try the shortcuts. None, if none is safe."""
+        """A short and a long input on which to test the shortcuts; none for a model that cannot be batched."""
         known = np.setdiff1d(np.arange(self.tokenizer.vocab_size), self.tokenizer.all_special_ids)
         if self._alone or len(known) < 2:
             return []
@@ -74,7 +74,7 @@ class Forward:
         """Where padding leaves the logits as they are, if anywhere. Architectures differ, so it is tried."""
         if not self._trials:
             return None
-        with torch.inference_mode(), suppress(*_MISFITS):
+        with torch.inference_mode(), suppress(*_SHAPE_ERRORS):
             alone = self._run(self._trials[:1], None)[0]
             for side in ("right", "left"):
                 if _same(self._run(self._trials, side)[0], alone):
@@ -83,9 +83,10 @@ class Forward:
 
     @cached_property
     def _tail(self) -> list[torch.nn.Module]:
-        """The last linear layers, whose output is read at the first token alone, as BERT's head reads it.
+        """The last linear layers, if the head reads only their first token's output, as BERT's does.
 
-        They follow the last attention, and are three quarters of a layer's work. This too is tried.
+        They follow the last attention and are three quarters of a layer's work, so they are run on
+        that token alone. Each is kept only if the trial inputs' logits stay the same.
         """
         if self._side != "right":
             return []
@@ -93,7 +94,7 @@ class Forward:
         linear = [module for module in self.model.modules() if isinstance(module, torch.nn.Linear)]
         with _hooked(linear, lambda m, given: called.append(m) if given[0].ndim == 3 else None):
             whole = self._run(self._trials, "right")
-        with suppress(*_MISFITS):  # as inside the attention
+        with suppress(*_SHAPE_ERRORS):  # as inside the attention
             for module in reversed(called):
                 with _hooked([*tail, module], _first_token):
                     if not _same(self._run(self._trials, "right"), whole):

@@ -1,4 +1,4 @@
-"""Keeping one model file's imports from another's, though both have a `helper.py`."""
+"""Isolating each model file's local imports, so that two of them may both have a `helper.py`."""
 
 import importlib
 import sys
@@ -11,7 +11,7 @@ from types import ModuleType
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
-def _own_place(module: ModuleType | None) -> str | None:
+def _local_path(module: ModuleType | None) -> str | None:
     """Where a module that is not part of Python, of a package or of Gullible was loaded from."""
     found = vars(module) if isinstance(module, ModuleType) else {}
     place = found.get("__file__") or next(iter(found.get("__path__") or ()), None)
@@ -32,18 +32,16 @@ class LocalImports:
         }
         self.names = frozenset(names)
 
-    def _is_namesake(self, name: str) -> bool:
+    def _shadows(self, name: str) -> bool:
         """Whether a loaded module from elsewhere stands in the way of one of these."""
         if name in self.modules:
             return True
-        place = name.partition(".")[0] in self.names and _own_place(sys.modules[name])
+        place = name.partition(".")[0] in self.names and _local_path(sys.modules[name])
         return bool(place and not Path(place).is_relative_to(self.folder))
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        hidden = {
-            name: sys.modules.pop(name) for name in list(sys.modules) if self._is_namesake(name)
-        }
+        hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if self._shadows(name)}
         loaded, path = set(sys.modules), list(sys.path)
         sys.modules.update(self.modules)
         sys.path[:0] = self.path  # as `python file.py` would
@@ -54,7 +52,7 @@ class LocalImports:
             self.path = list(dict.fromkeys(self.path))
             roots = [Path(entry).absolute() for entry in self.path]
             for name in sys.modules.keys() - loaded:
-                place = name not in self.modules and _own_place(sys.modules[name])
+                place = name not in self.modules and _local_path(sys.modules[name])
                 if place and any(map(Path(place).absolute().is_relative_to, roots)):
                     self.modules[name] = sys.modules[name]
             for name in self.modules:

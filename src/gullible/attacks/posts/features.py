@@ -1,4 +1,4 @@
-"""What the attacks on a post share: the corpus's wording, and first guesses at an edit's effect."""
+"""Features of an edit that predict its effect on the victim: surrogates and gradients."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +17,10 @@ from gullible.corpus.item import SIGN, Item, is_fake, other
 from gullible.detectors.adapters.function import differentiable
 from gullible.text.tokens import is_unspaced
 
-REACH_CALLS = 12
+WINDOW_CALLS = 12
 _ALL_CHARACTERS = 20_000_000  # so that a large corpus costs no more
 _LONG = 500  # characters: a shorter post is taken to be read whole
-_UNREAD = 0.02  # what is expected of an edit past the model's reach, beside one within it
+_UNREAD = 0.02  # the expected effect of an edit past the model's window, relative to one inside
 
 
 # Each token's span in the item's `content` [tokens, 2], and the fake logit's gradient by its embedding.
@@ -36,8 +36,8 @@ class PostDifferentiable(Protocol):
 
 
 @dataclass(frozen=True)
-class Post:
-    """An item, as an attack reads it."""
+class ParsedPost:
+    """An item, with its words and any gradients of its tokens."""
 
     item: Item
     words: list[Word]
@@ -45,20 +45,20 @@ class Post:
 
 
 @dataclass(frozen=True)
-class Guesses:
-    """Edits, with what is known of them before the victim is asked. Effects point to the wrong label."""
+class EditFeatures:
+    """Edits, with estimates of their effects that cost no call. Positive is towards the wrong label."""
 
     edits: Sequence[Edit]
     sites: np.ndarray
     old: list[str]  # in lower case; empty for an appended word
     new: list[str]
     effects: np.ndarray  # [edits, estimates]
-    exposure: np.ndarray  # the size to expect of an effect here, in no fixed unit
+    scale: np.ndarray  # the size to expect of an effect here, in no fixed unit
     sign: int  # 1 where the wrong label is fake
 
 
-def _reach(hosts: Sequence[Hosts]) -> float:
-    """The characters after which the model reads no more, by cutting its longest hosts in half."""
+def _text_window(hosts: Sequence[Hosts]) -> float:
+    """How many characters of a text the model reads, by bisection on its longest hosts."""
     cases = [side.take([row]) for side in hosts if side.graded for row in range(len(side))]
     cases = sorted(cases, key=lambda host: -len(host.items[0].text))[:3]
 
@@ -68,17 +68,19 @@ def _reach(hosts: Sequence[Hosts]) -> float:
 
     if not cases or (high := min(len(cases[0].items[0].text), MOST_CHARACTERS) // 2) < _LONG / 2:
         return np.inf
-    if cases[0].context.afford(REACH_CALLS) < REACH_CALLS or not ignores(cases[0], high):
+    if cases[0].context.afford(WINDOW_CALLS) < WINDOW_CALLS or not ignores(cases[0], high):
         return np.inf
     low = 0
-    for _ in range(REACH_CALLS - 5):
+    for _ in range(WINDOW_CALLS - 5):
         middle = (low + high) // 2
         low, high = (low, middle) if ignores(cases[0], middle) else (middle, high)
     kept = high and int(1.25 * high) + 50
     return kept if all(ignores(host, kept) for host in cases[1:]) else np.inf
 
 
-class Reader:
+class Featuriser:
+    """Fitted once on the train part, and shared by all the attacks on a post."""
+
     def __init__(self, context: AttackContext) -> None:
         items = context.training.items
         size = sum(min(len(item.content), MOST_CHARACTERS) for item in items)
@@ -88,7 +90,7 @@ class Reader:
         self.wording = Wording(texts, words)
         self.by_word, self.by_letter = WordModel(words, truth), LetterModel(texts, truth)
         hosts = list(context.shared(Hosts.draw).values())
-        self.graded, self.reach, self.seed = hosts[0].graded, _reach(hosts), context.seed
+        self.graded, self.window, self.seed = hosts[0].graded, _text_window(hosts), context.seed
         model = differentiable(context.victim.detector)
         self.model = model if isinstance(model, PostDifferentiable) else None
         self.meter = context.meter
@@ -99,30 +101,30 @@ class Reader:
             self.meter.charge(len(items))
         return self.model.post_gradients(items)
 
-    def read(self, item: Item) -> Generator[Query, Any, Post]:
+    def parse(self, item: Item) -> Generator[Query, Any, ParsedPost]:
         gradients = (yield Query(self.gradients, item)) if self.model else None
-        return Post(item, words_of(item.content), gradients)
+        return ParsedPost(item, words_of(item.content), gradients)
 
-    def reads(self, post: Post, word: Word) -> bool:
-        return word.start - len(post.item.title) < self.reach
+    def reads(self, post: ParsedPost, word: Word) -> bool:
+        return word.start - len(post.item.title) < self.window
 
-    def guesses(self, post: Post, edits: Sequence[Edit], sites: np.ndarray) -> Guesses:
+    def features(self, post: ParsedPost, edits: Sequence[Edit], sites: np.ndarray) -> EditFeatures:
         item, content = post.item, post.item.content
         starts = np.array([edit.start for edit in edits], int)
         old, new = [content[e.start : e.end].lower() for e in edits], [e.new.strip() for e in edits]
         in_title = starts <= (len(item.title) if item.title else -1)
-        is_read = np.where(in_title | (starts - len(item.title) < self.reach), 1, _UNREAD)
-        exposure = is_read / np.sqrt(1 + min(len(content), len(item.title) + self.reach) / 100)
+        is_read = np.where(in_title | (starts - len(item.title) < self.window), 1, _UNREAD)
+        scale = is_read / np.sqrt(1 + min(len(content), len(item.title) + self.window) / 100)
         own = self.by_word.numbered([word.text for word in post.words])
         stems = self.by_word.numbered(old), self.by_word.numbered([n.lstrip("#") for n in new])
         by_word = is_read * self.by_word.effects(own, *stems)
-        by_letter = 0.05 * exposure * self._letter_effects(content, edits)
+        by_letter = 0.05 * scale * self._letter_effects(content, edits)
         columns = [by_word, by_letter, self._gradient_effects(post, edits, old, new)]
         in_headline = in_title * np.sqrt(len(content) / (1 + len(item.title))) / 4
         columns += [by_word * in_headline, by_letter * in_headline]
         sign = SIGN[other(item.label)]
         effects = sign * np.column_stack(columns)
-        return Guesses(edits, sites, old, new, effects, exposure * (1 + in_headline), sign)
+        return EditFeatures(edits, sites, old, new, effects, scale * (1 + in_headline), sign)
 
     def _letter_effects(self, content: str, edits: Sequence[Edit]) -> np.ndarray:
         pieces, rows = dict[str, int](), []
@@ -136,9 +138,9 @@ class Reader:
         return values[1::2] - values[::2]
 
     def _gradient_effects(
-        self, post: Post, edits: Sequence[Edit], old: list[str], new: list[str]
+        self, post: ParsedPost, edits: Sequence[Edit], old: list[str], new: list[str]
     ) -> np.ndarray:
-        """To first order, as HotFlip has it. An appended word takes the gradient of the one before."""
+        """HotFlip's first-order estimate. An appended word takes the gradient of the one before."""
         if not (self.model and post.gradients and len(post.gradients[0]) and edits):
             return np.zeros(len(edits))
         (firsts, lasts), spans = post.gradients[0].T, np.array([edit[:2] for edit in edits])

@@ -1,7 +1,7 @@
-"""Words that make a post resemble one train item of the other label.
+"""Words that make a post resemble a near train item of the other label.
 
-A model that remembers stories, as a kernel machine does, answers to these more than to any word's
-average weight.
+A model that memorises stories, as a kernel machine does, is moved more by these than by words of
+high average weight.
 """
 
 from collections.abc import Sequence
@@ -16,14 +16,14 @@ from gullible.scripts import LINKS
 
 _OPENING = 400  # characters
 _MOST_ITEMS = 5000  # of each label
-_LENDERS = 4
+_NEIGHBOURS = 4
 
 
 def _opening(item: Item) -> list[str]:
     return WORD.findall(LINKS.sub("", item.headline[:_OPENING]))
 
 
-class Lenders:
+class NeighbourWords:
     def __init__(self, items: Sequence[Item], model: WordModel) -> None:
         self.model = model
         sides = {label: [item for item in items if item.label == label] for label in LABELS}
@@ -32,22 +32,22 @@ class Lenders:
             for label, side in sides.items()
         }
         self.vectors = {label: model.vectors(texts) for label, texts in self.words.items()}
-        # How much of each lender its few rarest words make up.
+        # The L4 norm: high where a few rare words make up most of an item's vector.
         self.peaks = {
             label: own.power(4).sum(axis=1) ** 0.25 for label, own in self.vectors.items()
         }
 
     def __call__(self, item: Item, k: int) -> list[list[str]]:
-        """Sets of k words: each near lender's rarest that the item lacks, and its rarest phrase."""
+        """Sets of k words: each neighbour's rarest that the item lacks, and its rarest phrase."""
         target, own, found = other(item.label), _opening(item), []
         query = np.zeros(len(self.model.idf))
         numbers = self.model.numbered(own)
         query[numbers] = self.model.idf[numbers]
-        reach = (
+        similarity = (  # about what it would be, after k of that item's words
             self.vectors[target] @ query
             + np.sqrt(k) * self.model.idf.max() * self.peaks[target] / 2
         )
-        for row in np.argsort(-reach.round(6), kind="stable")[:_LENDERS]:
+        for row in np.argsort(-similarity.round(6), kind="stable")[:_NEIGHBOURS]:
             if words := [w for w in self.words[target][row] if not is_negation_or_number(w)]:
                 numbers = self.model.numbered(words)
                 rarity = self.model.idf[numbers] * (query[numbers] == 0)
