@@ -8,12 +8,13 @@ if TYPE_CHECKING:
     from gullible.api.demo import demo
     from gullible.api.evaluation import evaluate
     from gullible.api.hardening import compare, harden
-    from gullible.api.models import ModelOptions, load
+    from gullible.api.options.model import ModelOptions
     from gullible.api.papers import reproduce, review, trees
     from gullible.api.reading import data
     from gullible.api.results import Report
     from gullible.api.scoring import predict, train
     from gullible.api.serving import serve
+    from gullible.api.sources.models import load
     from gullible.api.wrong_labels import labels, noise
     from gullible.corpus.item import Item, Reply
     from gullible.corpus.options import ReadOptions
@@ -27,7 +28,8 @@ _HOMES = {
     "api.auditing": "audit",
     "api.hardening": "compare harden",
     "api.demo": "demo",
-    "api.models": "ModelOptions load",
+    "api.options.model": "ModelOptions",
+    "api.sources.models": "load",
     "api.papers": "reproduce review trees",
     "api.reading": "data",
     "api.results": "Report",

@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics
 
 import gullible
+from gullible.api.options.parameters import GROUPS, PARAMETERS, flag_of, keyword_of
 from gullible.cli.commands import COMMANDS
 from gullible.corpus.item import is_fake
 from gullible.corpus.writers.export import export
@@ -31,9 +32,12 @@ def test_pages_of_commands_that_need_no_model_load_no_torch():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_each_command_has_help_and_a_function_of_its_name(cli, name):
-    assert "--seed" in cli(name, "--help")
-    assert inspect.isfunction(getattr(gullible, name))
+def test_each_command_has_the_options_of_the_function_of_its_name(cli, name):
+    options, said = COMMANDS[name][1].replace("!", "").split(), cli(name, "--help").split()
+    assert {flag_of(own) for own in options if not PARAMETERS[own].positional} < set(said)
+    group_of = {option: keyword for keyword, group in GROUPS.items() for option in group.fields}
+    keywords = inspect.signature(getattr(gullible, name)).parameters.keys() - {"seed"}
+    assert {group_of.get(own, keyword_of(own)) for own in options} == keywords
 
 
 def test_data_counts_what_it_read(cli, threads_file, corpus):

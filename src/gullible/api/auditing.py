@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gullible.api.command_line import audit_commands
-from gullible.api.models import ModelOptions, ModelSource, open_unchecked, with_rule
-from gullible.api.public import public
+from gullible.api.options.command_line import audit_commands
+from gullible.api.options.model import ModelOptions
+from gullible.api.options.public import public
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, inputs, publish
-from gullible.api.stored import model_state
+from gullible.api.results import Place, Report, as_path, publish
+from gullible.api.sources.inputs import inputs
+from gullible.api.sources.models import ModelSource, open_model, with_rule
+from gullible.api.sources.stored import model_state
 from gullible.attacks import choose_attacks, require_known
 from gullible.attacks.comments.replay import read_replays
 from gullible.attacks.context import AttackContext, Start, has_comment_gradients
@@ -28,7 +30,7 @@ from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Training
-from gullible.errors import GullibleError
+from gullible.errors import GullibleError, IncompleteError
 from gullible.parallel import Workers
 from gullible.parallel.scorer import Scorer
 from gullible.progress import note
@@ -96,12 +98,12 @@ def audit(
     With no model, train one first: `rnn`, or for articles the default detector.
     """
     arguments = dict(locals())
-    prompt = model_options and model_options.prompt
     sources = inputs(
-        data, test, trained_on, comments, encoder, read, prompt, models=[model, defence]
+        data, test, trained_on, comments, encoder, read, model_options, models=[model, defence]
     )
     earlier = EarlierAudit.read(Path(baseline)) if baseline else None
-    sources += [earlier.folder / REPORT] if earlier else []
+    if earlier:
+        sources.append(earlier.folder / REPORT)
     with open_run(None if dry_run else as_path(out), force, sources) as run:
         asked = attacks.split(",") if isinstance(attacks, str) else attacks
         require_known(asked)  # before any work
@@ -117,7 +119,9 @@ def audit(
         replays = read_replays(Path(comments)) if comments else {}
         given = None
         if model is not None:
-            given = open_unchecked(model, defence, model_options, threshold, trained_on, read)
+            given = open_model(
+                model, defence, model_options, threshold, trained_on, read, probe=False
+            )
             given.require_kind(corpus.kind)
             threshold = given.rule.threshold
         has_gradients = not given or has_comment_gradients(given)
@@ -180,16 +184,16 @@ def audit(
             clean = take_baseline(victim, items, scorer, certify=threat == "comments")
             victim = _known_by_its_scores(victim, clean) if given else victim
             noise = clean.repeatability
-            own = replace(context, victim=victim, meter=meter, scorer=scorer)
-            own.noise = noise.jitter if noise.is_noisy else noise.largest
-            own.rationed = (
+            attacking = replace(context, victim=victim, meter=meter, scorer=scorer)
+            attacking.noise = noise.jitter if noise.is_noisy else noise.largest
+            attacking.rationed = (
                 bool(settings.max_calls)
                 and most_calls(context, items, settings, extra_attacks).binds
             )
             key = fingerprint([*terms, victim.fingerprint] if given else terms)
             checkpoints = checkpoints_of(run, key, resume=not (redact or paid))
             return run_audit(
-                own, clean, about, settings, replays, scorer, checkpoints, commands, earlier
+                attacking, clean, about, settings, replays, scorer, checkpoints, commands, earlier
             )
 
         before = tested.usage.copy()
@@ -199,19 +203,30 @@ def audit(
             result = audit_of(tested)
         result = replace(result, usage={name: n - before[name] for name, n in tested.usage.items()})
         result = redacted(result) if redact else result
-        failed = result.gate is not None and not result.gate.passed
-        report = Report(result, result.attempts, 3 if result.errors else int(failed))
+        report = Report(result, result.attempts, _exit_code(result))
         if run:
-            files = {
-                EXAMPLES: "".join(to_json(a) + "\n" for a in result.attempts).encode(),
-                "junit.xml": to_junit(result),
-                "summary.md": to_markdown(describe(result)).encode(),
-            }
-            if not given and not redact:  # a model's vocabulary is the users' words
-                stored = state_files(model_state(tested, run.key))
-                files |= {f"model/{name}": content for name, content in stored.items()}
-            publish(run, report, files)
+            # A model's vocabulary is the users' words, so a redacted run does not keep it.
+            publish(run, report, _files(result, None if given or redact else tested, run.key))
     return report
+
+
+def _exit_code(result: Audit) -> int:
+    if result.errors:
+        return IncompleteError.exit_code
+    return int(result.gate is not None and not result.gate.passed)
+
+
+def _files(result: Audit, trained: Model | None, key: str) -> dict[str, bytes]:
+    """What an audit's folder holds beside the report."""
+    files = {
+        EXAMPLES: "".join(to_json(attempt) + "\n" for attempt in result.attempts).encode(),
+        "junit.xml": to_junit(result),
+        "summary.md": to_markdown(describe(result)).encode(),
+    }
+    if trained:
+        stored = state_files(model_state(trained, key))
+        files |= {f"model/{name}": content for name, content in stored.items()}
+    return files
 
 
 def _untrained(items: Sequence[Item]) -> np.ndarray:

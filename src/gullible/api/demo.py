@@ -5,7 +5,7 @@ from typing import Any
 
 from gullible.api.auditing import audit
 from gullible.api.hardening import compare, harden
-from gullible.api.public import public
+from gullible.api.options.public import public
 from gullible.api.reading import data
 from gullible.api.results import Place, Report
 from gullible.corpus.demo import demo_corpus

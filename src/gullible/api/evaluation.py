@@ -4,11 +4,18 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
-from gullible.api.detectors import Detectors, Trainable, choose_detectors, pretrained_folders
-from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
-from gullible.api.public import public
+from gullible.api.options.model import ModelOptions
+from gullible.api.options.public import public
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, inputs, publish
+from gullible.api.results import Place, Report, as_path, publish
+from gullible.api.sources.detectors import (
+    Detectors,
+    Trainable,
+    choose_detectors,
+    pretrained_folders,
+)
+from gullible.api.sources.inputs import inputs
+from gullible.api.sources.models import ModelSource, open_model, with_rule
 from gullible.corpus.folds import Split, cross_validation, sample
 from gullible.corpus.item import Corpus, items_fingerprint
 from gullible.corpus.options import ReadOptions
@@ -62,10 +69,10 @@ def evaluate(
             as a list, or as a dict by the names to show.
         seeds: How many times to train each detector. The split stays the same.
     """
-    _require_sense(locals())
-    prompt, starts = model_options and model_options.prompt, pretrained_folders(detector)
+    _require_compatible(locals())
+    starts = pretrained_folders(detector)
     sources = inputs(
-        data, test, trained_on, encoder, read, prompt, *starts, models=[model, defence]
+        data, test, trained_on, encoder, read, model_options, *starts, models=[model, defence]
     )
     with open_run(as_path(out), force, sources) as run:
         corpus, held = read_data(data, read), read_test(test, read)
@@ -106,11 +113,13 @@ def evaluate(
     return report
 
 
-def _require_sense(given: Mapping[str, Any]) -> None:
+def _require_compatible(given: Mapping[str, Any]) -> None:
     folds, k, limit = given["folds"], given["under_attack"], given["limit"]
     trains = given["detector"] is not None
     if trains == (given["model"] is not None):
-        raise GullibleError("Give either --model or --detector.")
+        raise GullibleError(
+            "Give either --model, to measure a model that you have, or --detector, to train and compare some, such as tfidf,ngrams."
+        )
     if folds is not None and (
         folds < 2 or not trains or given["split_by"] or given["test"] is not None
     ):

@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gullible.api.models import ModelOptions, ModelSource, open_model
-from gullible.api.public import public
+from gullible.api.options.model import ModelOptions
+from gullible.api.options.public import public
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, inputs, publish
-from gullible.api.stored import model_state, open_model_folder
+from gullible.api.results import Place, Report, as_path, publish
+from gullible.api.sources.inputs import inputs
+from gullible.api.sources.models import ModelSource, open_model
+from gullible.api.sources.stored import model_state, open_model_folder
 from gullible.attacks.context import AttackContext
 from gullible.corpus.folds import Split
 from gullible.corpus.item import Corpus, items_fingerprint
@@ -69,8 +71,7 @@ def harden(
         detector: The stack's own comment-free detector: ngrams, the default, or post.
         export: Also write attacked train items with their true labels, to retrain a model on.
     """
-    prompt = model_options and model_options.prompt
-    sources = inputs(data, test, trained_on, encoder, read, prompt, models=[model])
+    sources = inputs(data, test, trained_on, encoder, read, model_options, models=[model])
     folder, sheet = (None if dry_run else as_path(place) for place in (out, export))
     if export:
         require_exact_format(Path(export))

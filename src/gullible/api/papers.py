@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gullible.api.models import ModelSource, load
-from gullible.api.public import public
+from gullible.api.options.public import public
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, inputs, publish
+from gullible.api.results import Place, Report, as_path, publish
+from gullible.api.sources.inputs import inputs
+from gullible.api.sources.models import ModelSource, load
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
 from gullible.corpus.splits import split_corpus
@@ -63,15 +64,11 @@ def reproduce(
         result = run_paper(
             Request(corpus, held, seed, seeds, quick, encoder, workers or Workers(), checkpoints)
         )
-        report, sheet = Report(result, result.claims), io.StringIO()
-        write_csv(sheet, result.review_sheet)
-        publish(
-            run,
-            report,
-            {"review-sheet.csv": sheet.getvalue().encode("utf-8-sig")}
-            if result.review_sheet
-            else {},
-        )
+        report, files = Report(result, result.claims), {}
+        if result.review_sheet:
+            write_csv(sheet := io.StringIO(), result.review_sheet)
+            files["review-sheet.csv"] = sheet.getvalue().encode("utf-8-sig")
+        publish(run, report, files)
     return report
 
 
@@ -98,10 +95,8 @@ def trees(
 
     with open_run(as_path(out), force, inputs(data, read, models=[model])) as run:
         corpus, opened = read_data(data, read), load(model)
-        split, by_id = (
-            split_corpus(corpus, seed, seen=opened.known, whole=True),
-            {item.id: item for item in corpus.items},
-        )
+        split = split_corpus(corpus, seed, seen=opened.known, whole=True)
+        by_id = {item.id: item for item in corpus.items}
         if unknown := set(ids) - set(by_id):
             raise GullibleError(f"{corpus.source} has no item with the id {min(unknown)!r}.")
         chosen = [by_id[name] for name in ids] or list(

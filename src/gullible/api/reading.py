@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from gullible.api.public import public
-from gullible.api.results import Place, Report, as_path, inputs
+from gullible.api.options.public import public
+from gullible.api.results import Place, Report, as_path
+from gullible.api.sources.inputs import inputs
 from gullible.corpus.item import Corpus
 from gullible.corpus.notes import unread_line
 from gullible.corpus.options import ReadOptions

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from gullible.corpus.options import ReadOptions
 from gullible.progress import note
 from gullible.report import describe
 from gullible.storage.files import to_json
-from gullible.storage.folders import MANIFEST
 from gullible.storage.runs import Run
 
 if TYPE_CHECKING:
@@ -37,6 +35,9 @@ class Report(Generic[T]):
         if name.startswith("_") or name == "result":
             raise AttributeError(name)
         return getattr(self.result, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(name for name in dir(self.result) if name[0] != "_")]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -74,16 +75,3 @@ def publish(run: Run | None, report: Report[Any], files: Mapping[str, bytes] | N
         html = to_html(page).encode(errors="replace")
         run.finish(report.to_dict(), {**(files or {}), **exported(page), "report.html": html})
         note(f"Report: {run.folder / 'report.html'}")
-
-
-def inputs(*sources: Any, models: Sequence[Any] = ()) -> list[Path]:
-    """The files and folders behind a command's arguments, which it must never overwrite."""
-    named = [s.comments_table if isinstance(s, ReadOptions) else s for s in sources]
-    paths = [Path(source) for source in named if isinstance(source, str | os.PathLike)]
-    for model in (os.fspath(m) for m in models if isinstance(m, str | os.PathLike)):
-        file = model.rpartition(":")[0]
-        if model.startswith("hf:") or file.endswith(".py"):
-            paths.append(Path(file if file.endswith(".py") else model.removeprefix("hf:")))
-        else:
-            paths.append(Path(model, MANIFEST))
-    return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 (a URL may be too long)

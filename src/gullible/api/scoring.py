@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from gullible.api.detectors import choose_detector, pretrained_folders
-from gullible.api.models import ModelOptions, ModelSource, open_model, with_rule
-from gullible.api.public import public
+from gullible.api.options.model import ModelOptions
+from gullible.api.options.public import public
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, inputs
-from gullible.api.stored import model_state, open_model_folder, save_model
+from gullible.api.results import Place, Report, as_path
+from gullible.api.sources.detectors import choose_detector, pretrained_folders
+from gullible.api.sources.inputs import inputs
+from gullible.api.sources.models import ModelSource, open_model, with_rule
+from gullible.api.sources.stored import model_state, open_model_folder, save_model
 from gullible.corpus.folds import Split
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, stream_items
@@ -69,20 +71,19 @@ def train(
         seed,
         chosen_encoder(encoder),
         str(word_vectors),
-        *[chosen.terms] * bool(pretrained_folders([name])),
+        *chosen.fine_tuning_terms,
     )
     sources = inputs(data, test, word_vectors, encoder, read, *pretrained_folders([name]))
     with open_model_folder(as_path(out), sources):
         if out:
             claim_model_folder(Path(out), key, force)
-        model, about = (
-            chosen.model(Training(split.train, seed, encoder, as_path(word_vectors))),
-            DataSummary.of(corpus, split),
-        )
+        model = chosen.model(Training(split.train, seed, encoder, as_path(word_vectors)))
         if out:
             save_model(Path(out), model_state(model, key), force)
     scores = held_out_scores(model, split.test, seed) if split.test else None
-    return Report(Trained(name, str(out) if out else None, about, scores, model))
+    return Report(
+        Trained(name, str(out) if out else None, DataSummary.of(corpus, split), scores, model)
+    )
 
 
 @public
@@ -107,21 +108,21 @@ def predict(
         raise GullibleError(
             "--format takes only pan, with a folder as --out. Other formats follow the file's extension."
         )
-    sources = inputs(data, read, model_options and model_options.prompt, models=[model, defence])
+    sources = inputs(data, read, model_options, models=[model, defence])
     with reserved_folder(as_path(out)) if format else open_sheet(as_path(out), force, sources):
-        opened = open_model(model, defence, model_options, threshold, None, read)
+        opened = open_model(model, defence, model_options, threshold)
         opened = with_rule(opened, threshold, unsure_margin)
         summary = Predictions(opened.name, str(out) if out else None, usage=opened.usage)
         scored = predictions(
             opened, stream_items(data, read), explain, summary, workers or Workers()
         )
         if out and format:
-            calls = [
+            verdicts = [
                 (item, row["p_fake"] >= opened.rule.threshold)
                 for item, row in scored
                 if row["p_fake"] is not None
             ]
-            write_verdicts(Path(out), calls, read.lang if read else None, force, sources)
+            write_verdicts(Path(out), verdicts, read.lang if read else None, force, sources)
         elif out:
             write_rows(Path(out), (row for _, row in scored), force)
         else:

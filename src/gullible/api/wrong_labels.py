@@ -5,10 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from gullible.api.detectors import DetectorSource, choose_detector, pretrained_folders
-from gullible.api.public import public
+from gullible.api.options.public import public
 from gullible.api.reading import read_data, read_test
-from gullible.api.results import Place, Report, as_path, inputs, publish
+from gullible.api.results import Place, Report, as_path, publish
+from gullible.api.sources.detectors import DetectorSource, choose_detector, pretrained_folders
+from gullible.api.sources.inputs import inputs
 from gullible.corpus.item import items_fingerprint
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data
@@ -65,7 +66,7 @@ def noise(
             items_fingerprint(split.train),
             items_fingerprint(split.test),
             chosen_encoder(encoder),
-            *[chosen.terms] * bool(pretrained_folders(detector)),
+            *chosen.fine_tuning_terms,
         ]
         if callable(detector) and out:  # a function has no fingerprint but what it does
             terms.append(fit(Training(split.train, seed))(split.test).round(5).tolist())

@@ -4,11 +4,12 @@ import inspect
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from gullible.api.parameters import GROUPS, PARAMETERS, flag_of
+from gullible.api.options.parameters import GROUPS, PARAMETERS, SECTIONS, flag_of
 
-_READ = " ".join(GROUPS["read"][1])
-_OPEN = " ".join(["threshold", *GROUPS["model_options"][1]])
+_READ = " ".join(GROUPS["read"].fields)
+_OPEN = " ".join(["threshold", *GROUPS["model_options"].fields])
 _SPLIT = "test split_by"
 _WORK = "jobs scheduler"
 
@@ -80,6 +81,24 @@ app = typer.Typer(
 )
 
 
+class _Sectioned(TyperCommand):
+    """Help with a heading for each kind of option. Typer's own panels would import Rich."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        title_of = {name: title for title, section in SECTIONS.items() for name in section}
+        rows: dict[str, list[Any]] = {title: [] for title in ("Arguments", *SECTIONS)}
+        for parameter in self.params:
+            name = str(parameter.name)
+            if PARAMETERS[name].positional:
+                rows["Arguments"].append((PARAMETERS[name].metavar, PARAMETERS[name].help))
+            else:
+                rows[title_of[name]].append(parameter.get_help_record(ctx))
+        rows["Running"].append(("-h, --help", "Show this message."))
+        for title in filter(rows.get, rows):
+            with formatter.section(title):
+                formatter.write_dl(rows[title])
+
+
 def _parameter(name: str) -> inspect.Parameter:
     keyword, declared = name.removesuffix("!"), PARAMETERS[name.removesuffix("!")]
     shown: dict[str, Any] = {
@@ -108,7 +127,8 @@ def _register(name: str, summary: str, options: str) -> None:
     parameters = [_parameter(option) for option in f"{options} seed json".split()]
     vars(command)["__signature__"] = inspect.Signature(parameters)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(name, help=summary, short_help=summary.split(". ")[0].rstrip(".") + ".")(command)
+    first_sentence = summary.split(". ")[0].rstrip(".") + "."
+    app.command(name, cls=_Sectioned, help=summary, short_help=first_sentence)(command)
 
 
 for _name, (_summary, _options) in COMMANDS.items():

@@ -7,30 +7,36 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import gullible
-from gullible.api.parameters import GROUPS, KEYWORDS, LISTS, PAIRS, PARAMETERS, flag_of
+from gullible.api.options.parameters import GROUPS, PARAMETERS, flag_of, keyword_of
 from gullible.errors import GullibleError, IncompleteError
 from gullible.printable import printable, without_secrets
 from gullible.progress import show_progress
 from gullible.storage.files import to_json
 
 
-def _arguments(given: dict[str, Any]) -> dict[str, Any]:
-    for name in LISTS.keys() & given.keys():
-        try:
-            given[name] = [LISTS[name](part.strip()) for part in given[name].split(",")]
-        except ValueError:
-            raise GullibleError(
-                f"{flag_of(name)} takes numbers joined by commas, not {given[name]!r}."
-            ) from None
-    for name in given.keys() & PAIRS:
-        if not all("=" in pair for pair in given[name]):
-            declared = PARAMETERS[name]
+def _value(name: str, given: Any) -> Any:
+    """An option's value as Python takes it."""
+    declared = PARAMETERS[name]
+    if declared.is_pairs:
+        if not all("=" in pair for pair in given):
             raise GullibleError(f"{flag_of(name)} takes {declared.metavar}. {declared.help}")
-        given[name] = dict(pair.split("=", 1) for pair in given[name])
-    for keyword, (group, fields) in GROUPS.items():
-        if own := {field: given.pop(name) for name, field in fields.items() if name in given}:
-            given[keyword] = getattr(gullible, group)(**own)
-    return {KEYWORDS.get(name, name): value for name, value in given.items()}
+        return dict(pair.split("=", 1) for pair in given)
+    if declared.parts is None:
+        return given
+    try:
+        return [declared.parts(part.strip()) for part in given.split(",")]
+    except ValueError:
+        raise GullibleError(
+            f"{flag_of(name)} takes numbers joined by commas, not {given!r}."
+        ) from None
+
+
+def _keywords(given: dict[str, Any]) -> dict[str, Any]:
+    keywords = {keyword_of(name): _value(name, value) for name, value in given.items()}
+    for keyword, (class_name, fields) in GROUPS.items():
+        if own := {field: keywords.pop(name) for name, field in fields.items() if name in keywords}:
+            keywords[keyword] = getattr(gullible, class_name)(**own)
+    return keywords
 
 
 def run(command: str, parsed: dict[str, Any]) -> int:
@@ -46,7 +52,7 @@ def run(command: str, parsed: dict[str, Any]) -> int:
         if "seed" not in inspect.signature(function).parameters:
             given.pop("seed", None)  # every command takes one, and some have nothing random
         with redirect_stdout(sys.stderr):  # whatever a user's model prints is not a result
-            report = function(**_arguments(given))
+            report = function(**_keywords(given))
         _show(to_json(report.result, indent=1) if as_json else repr(report))
     except GullibleError as error:
         return _fail(error.with_flags or str(error), error.exit_code)

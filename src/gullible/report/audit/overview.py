@@ -11,7 +11,7 @@ from gullible.report.audit.wording import (
     unit_of_k,
 )
 from gullible.report.page import Page, Section, Tile, count, error_alerts, interval, percent, points
-from gullible.report.scores import clean_section, data_lines, false_positive_line
+from gullible.report.pages.scores import clean_section, data_lines, false_positive_line
 from gullible.studies.audit.result import Audit
 from gullible.studies.audit.settings import DEFAULT_BUDGET
 

@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from gullible.api.parameters import GROUPS, PAIRS, flag_of
+from gullible.api.options.parameters import GROUPS, PARAMETERS, flag_of
 from gullible.corpus.item import Kind
 from gullible.printable import without_secrets
 from gullible.studies.audit.causes import SHORT
@@ -33,7 +33,7 @@ def _command(command: str, options: Mapping[str, Any]) -> str:
     for name, value in options.items():
         if name == "data":
             words.append(_spelt(name, value))
-        elif name in PAIRS:
+        elif PARAMETERS[name].is_pairs:
             for key, own in (value or {}).items():
                 words += [flag_of(name), f"{key}={'' if own is None else own}"]
         elif value is True:
@@ -59,13 +59,14 @@ def audit_commands(arguments: Mapping[str, Any], settings: Settings, kind: Kind)
     if isinstance(model := sources["model"], str) and "://" in model:
         sources["model"] = without_secrets(model)
     for group in ("model_options", "read"):
-        sources |= _changed(arguments[group], GROUPS[group][1])
+        sources |= _changed(arguments[group], GROUPS[group].fields)
     chosen = _changed(settings, {field.name: field.name for field in fields(settings)})
     files = {name: arguments[name] for name in ("comments", "baseline")}
     again = sources | {name: chosen.get(name) for name in _KEPT}
     hardening = sources | {name: chosen.get(name) for name in ("threshold", "seed", "encoder")}
     if sources["model"] is None:
-        hardening["model"] = Path(arguments["out"] or "run", "model")
+        is_stored = arguments["out"] and not settings.redact
+        hardening["model"] = Path(arguments["out"], "model") if is_stored else "MODEL"
     hardening |= {"out": "defence", "defence": None}
     commands = {"repeat": _command("audit", sources | files | chosen | {"seed": settings.seed})}
     if settings.threat == "post":

@@ -2,7 +2,7 @@
 
 from gullible.labelling.noise import KINDS
 from gullible.report.page import Page, Section, Tile, count, percent, share
-from gullible.report.scores import data_lines
+from gullible.report.pages.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.noise import BEARABLE_LOSS, NoiseStudy
 

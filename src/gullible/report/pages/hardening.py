@@ -1,7 +1,7 @@
 """The page for building a defence."""
 
 from gullible.report.page import Page, Section, count, percent, share
-from gullible.report.scores import data_lines
+from gullible.report.pages.scores import data_lines
 from gullible.studies.figures import Cell, Table
 from gullible.studies.harden.result import Accuracy, Certification, Hardening, Stacking
 from gullible.studies.harden.settings import HardeningCost

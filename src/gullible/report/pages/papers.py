@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gullible.papers.result import Reproduction
 from gullible.papers.review import HYPOTHESES, Review
 from gullible.report.page import Page, Section, count, cut
-from gullible.report.scores import data_lines
+from gullible.report.pages.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gullible.api.models import ModelSource, load
+from gullible.api.sources.models import ModelSource, load
 from gullible.corpus.item import Item, Kind
 from gullible.detectors import is_ours, pretrained_of
 from gullible.detectors.fine_tuned.settings import FineTuning
@@ -31,6 +31,11 @@ class Trainable:
         if isinstance(self.source, str) and is_ours(self.source):
             return [self.source, self.settings, pretrained_fingerprint(self.source)]
         return None
+
+    @property
+    def fine_tuning_terms(self) -> list[Any]:
+        """What a run's key needs beside the name: nothing, but for a transformer to fine-tune."""
+        return [self.terms] if pretrained_of(self.source) else []
 
     def model(self, training: Training, keep: bool = True) -> Model:
         if isinstance(self.source, str):

@@ -1,7 +1,7 @@
 """The page of `evaluate`: the results table, and the tests against the best detector."""
 
 from gullible.report.page import Page, Section, count, error_alerts, share
-from gullible.report.scores import clean_section, data_lines, false_positive_line
+from gullible.report.pages.scores import clean_section, data_lines, false_positive_line
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.results.experiment import Evaluation
 

@@ -10,7 +10,7 @@ import typing
 from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
 
-from gullible.api.parameters import GROUPS, KEYWORDS, PARAMETERS, flag_of
+from gullible.api.options.parameters import GROUPS, PARAMETERS, flag_of, keyword_of
 from gullible.errors import GullibleError
 from gullible.hardware import using_device
 
@@ -21,7 +21,7 @@ _EXTRA_OF = dict.fromkeys(["starlette", "uvicorn"], "serve") | dict.fromkeys(
     ["torch", "transformers", "huggingface_hub", "sentence_transformers"], "neural"
 )
 _NUMBERS: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
-_KEYWORD_OF = {flag_of(name): f"`{KEYWORDS.get(name, name)}`" for name in PARAMETERS} | {
+_KEYWORD_OF = {flag_of(name): f"`{keyword_of(name)}`" for name in PARAMETERS} | {
     flag_of(name): f"`{kind}.{field}`"
     for kind, fields in GROUPS.values()
     for name, field in fields.items()
@@ -59,6 +59,16 @@ def _described(name: str) -> str:
     return PARAMETERS[name].help if name in PARAMETERS else ""
 
 
+def _missing_extra(package: str) -> GullibleError:
+    extra = _EXTRA_OF[package]
+    message = f"This needs the {extra} extra, since {package} is not installed."
+    if extra == "neural":
+        message += " Your own model, and the detectors tfidf, ngrams and timeline, work without it."
+    return GullibleError(
+        f'{message} To add it, run in a clone of Gullible: pip install ".[{extra}]"'
+    )
+
+
 def public(function: Callable[P, T]) -> Callable[P, T]:
     """A parameter that the docstring does not describe itself gets its text from `PARAMETERS`."""
     signature, hints = inspect.signature(function), function.__annotations__
@@ -82,9 +92,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
         except ModuleNotFoundError as error:
             if error.name not in _EXTRA_OF:
                 raise
-            raise GullibleError(
-                f'This needs {error.name}. In a clone of Gullible, run: pip install ".[{_EXTRA_OF[error.name]}]"'
-            ) from None
+            raise _missing_extra(error.name) from None
 
     summary = inspect.getdoc(function) or ""
     lines = [

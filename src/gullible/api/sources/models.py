@@ -1,16 +1,14 @@
 """From a name, a folder, a URL or a function to a model."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gullible.api.public import public
+from gullible.api.options.model import ModelOptions
+from gullible.api.options.public import public
 from gullible.api.results import Place, as_path
-from gullible.api.stored import read_model
+from gullible.api.sources.stored import read_model
 from gullible.corpus.duplicates import Seen
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, stream_items
@@ -25,7 +23,6 @@ from gullible.detectors.adapters.function import (
     as_function,
     own_threshold,
 )
-from gullible.detectors.adapters.templates import LayoutSource
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import layers
 from gullible.detectors.rule import Rule
@@ -35,31 +32,6 @@ from gullible.storage.fingerprints import fingerprint
 
 # A model folder, `file.py:function`, `hf:NAME`, `chat:URL`, a URL, a function, a pipeline or a Model.
 ModelSource = Any
-
-
-@dataclass(frozen=True)
-class ModelOptions:
-    """What only some kinds of model need."""
-
-    fake_label: str | None = None  # the model's fake classes or labels, joined by commas
-    max_rate: float | None = None  # requests a second
-    timeout: float = 30.0  # seconds for one whole request
-    name: str | None = None  # the model that a chat: endpoint is to run
-    prompt: Place | None = None  # the file of a chat: model's template
-    layout: LayoutSource | None = None  # the template of an hf: or scikit-learn model's input
-    send_extra: Sequence[str] = ()  # the extra fields that a service or a prompt receives
-    concurrency: int | None = None  # requests in flight
-
-    def __post_init__(self) -> None:
-        if isinstance(self.send_extra, str):
-            object.__setattr__(self, "send_extra", self.send_extra.split(","))
-        if not isinstance(self.fake_label, str | None):
-            object.__setattr__(self, "fake_label", ",".join(map(str, np.ravel(self.fake_label))))
-        limits = (self.max_rate, self.timeout, self.concurrency)
-        if not all(limit is None or limit > 0 for limit in limits):
-            raise GullibleError(
-                "The most requests a second, the concurrency and the timeout must be above 0."
-            )
 
 
 def _open_remote(text: str, options: ModelOptions) -> Model:
@@ -95,7 +67,7 @@ def _open_remote(text: str, options: ModelOptions) -> Model:
     )
 
 
-def _own(predict: Predict, name: str, key: str, options: ModelOptions) -> Model:
+def _users_model(predict: Predict, name: str, key: str, options: ModelOptions) -> Model:
     return Model(
         Function(predict, options.fake_label), name, key, rule=Rule(own_threshold(predict))
     )
@@ -110,7 +82,7 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
     if text is None:
         name = getattr(source, "__name__", type(source).__name__)
         predict = as_function(source, options.fake_label, options.layout)
-        return _own(predict, name, fingerprint(name), options)
+        return _users_model(predict, name, fingerprint(name), options)
     file, _, function = text.rpartition(":")
     if text.startswith("chat:") or text.lower().startswith(("http://", "https://")):
         return _open_remote(text, options)
@@ -118,15 +90,17 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
         from gullible.detectors.adapters.huggingface import Classifier
 
         classifier = Classifier(text.removeprefix("hf:"), options.fake_label, options.layout)
-        return _own(classifier, text, classifier.fingerprint, options)
+        return _users_model(classifier, text, classifier.fingerprint, options)
     if file.endswith(".py"):
         loaded = SourceFunction(Path(file), function, options.fake_label, options.layout)
-        return _own(loaded, f"{Path(file).name}:{function}", loaded.fingerprint, options)
+        return _users_model(loaded, f"{Path(file).name}:{function}", loaded.fingerprint, options)
     if os.path.isdir(text):  # noqa: PTH112 (an address may be too long for a path)
         if options.layout is not None:
             raise GullibleError(f"--layout is for hf: and scikit-learn models, as in hf:{text}.")
         return read_model(Path(text), None)
-    raise GullibleError(f"{without_secrets(text)} is not a model. {_advice(without_secrets(text))}")
+    raise GullibleError(
+        f"{without_secrets(text)} is not a model. {_how_to_name(without_secrets(text))}"
+    )
 
 
 def _defended(inner: Model, folder: Path) -> Model:
@@ -135,7 +109,7 @@ def _defended(inner: Model, folder: Path) -> Model:
     return model if model.fixed_threshold else with_rule(model, inner.rule.threshold)
 
 
-def _advice(text: str) -> str:
+def _how_to_name(text: str) -> str:
     if text in DETECTORS:
         return (
             f"To train the built-in {text}, run: gullible train DATA --detector {text} --out MODEL"
@@ -155,14 +129,8 @@ def with_rule(model: Model, threshold: float | None, margin: float = 0.0) -> Mod
         raise GullibleError(
             f"This defence was built for the threshold {model.rule.threshold}, not {threshold}. Run `gullible harden` again with --threshold."
         )
-    return replace(
-        model,
-        rule=replace(
-            model.rule,
-            threshold=model.rule.threshold if threshold is None else threshold,
-            margin=margin,
-        ),
-    )
+    threshold = model.rule.threshold if threshold is None else threshold
+    return replace(model, rule=replace(model.rule, threshold=threshold, margin=margin))
 
 
 @public
@@ -181,26 +149,7 @@ def load(
         options: A `gullible.ModelOptions`, for a service, a prompt, a layout or the fake class.
     """
     inner, defence = (source, None) if model is None else (model, source)
-    return open_model(inner, defence, options, threshold, None, None)
-
-
-def open_unchecked(
-    model: ModelSource,
-    defence: Place | None,
-    options: ModelOptions | None,
-    threshold: float | None,
-    trained_on: Data | None,
-    read: ReadOptions | None,
-) -> Model:
-    """It makes no call of the model, so `require_same_model` is left to the caller."""
-    opened = _open(model, options or ModelOptions())
-    opened = with_rule(opened if defence is None else _defended(opened, Path(defence)), threshold)
-    if trained_on is None:
-        return opened
-    return replace(
-        opened,
-        seen=Seen.of(item for item, _ in stream_items(trained_on, read)) | (opened.seen or Seen()),
-    )
+    return open_model(inner, defence, options, threshold)
 
 
 def open_model(
@@ -208,10 +157,19 @@ def open_model(
     defence: Place | None,
     options: ModelOptions | None,
     threshold: float | None,
-    trained_on: Data | None,
-    read: ReadOptions | None,
+    trained_on: Data | None = None,
+    read: ReadOptions | None = None,
+    *,
+    probe: bool = True,
 ) -> Model:
-    opened = open_unchecked(model, defence, options, threshold, trained_on, read)
+    """Without `probe` it makes no call, and `require_same_model` is left to a caller that counts them."""
+    opened = _open(model, options or ModelOptions())
     if defence is not None:
+        opened = _defended(opened, Path(defence))
+    opened = with_rule(opened, threshold)
+    if trained_on is not None:
+        seen = Seen.of(item for item, _ in stream_items(trained_on, read))
+        opened = replace(opened, seen=seen | (opened.seen or Seen()))
+    if defence is not None and probe:
         require_same_model(layers(opened.detector)[-1], opened.probes or (), defence)
     return opened

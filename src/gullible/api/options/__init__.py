@@ -1,0 +1,1 @@
+"""Options: declared once, checked on each call, and written back as command lines."""

@@ -1,0 +1,1 @@
+"""The page of each command but `audit`, which has a package of its own."""
