@@ -494,3 +494,44 @@ def test_a_stream_does_not_hold_its_rows(tmp_path):
 
 def test_links_can_be_ignored():
     assert len(read_corpus(V2, ReadOptions(columns={"thread": "", "parent": ""})).items) == 5
+
+
+def test_a_name_is_no_label_for_a_lone_file_nor_over_a_column(tmp_path):
+    found = read_corpus(write(tmp_path / "a", {"NewsFake.csv": "text\na\n"}))
+    assert not found.labelled and "only beside one of the other class" in found.notes[-1]
+    files = {"fake.csv": "text,Label\na,real\n", "real.csv": "text\nb\n"}
+    assert [i.label for i in read_corpus(write(tmp_path / "b", files)).items] == ["real", "real"]
+
+
+def test_a_table_of_labels_fills_a_blank_column(tmp_path):
+    files = {"posts.csv": "id,text,label\n1,a,\n2,b,real\n", "labels.csv": "id,label\n1,fake\n"}
+    assert [i.label for i in read_corpus(write(tmp_path, files)).items] == ["fake", "real"]
+
+
+def test_labels_from_another_sheet_are_corrected_in_a_converted_copy(tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "a.xlsx") as writer:
+        for name, column in (("posts", "text"), ("labels", "label")):
+            pd.DataFrame(PLAIN)[["id", column]].to_excel(writer, sheet_name=name, index=False)
+    sheet = write(tmp_path, {"sheet.csv": "id,corrected\n11,real\n"})
+    with pytest.raises(GullibleError, match=r"converted only to \.jsonl"):
+        gullible.labels(book, tmp_path / "b.xlsx", apply=sheet)
+    gullible.labels(book, tmp_path / "b.jsonl", apply=sheet)
+    assert [i.label for i in read_corpus(tmp_path / "b.jsonl").items] == ["real", "real"]
+
+
+def test_a_reply_never_carries_the_column_of_labels():
+    rows = [{"id": n, "parent_id": n - 1, "text": "t", "rating": "fake"} for n in (1, 2)]
+    assert read_corpus(rows).items[0].replies[0].extra == {"id": 2}
+
+
+@pytest.mark.parametrize("field", ["thread", "parent", "comment"])
+def test_a_misspelt_column_of_replies_is_an_error(tmp_path, field):
+    path = write(tmp_path, EXPORTS["PRAW tables"])
+    with pytest.raises(GullibleError, match="No table has a column 'bdy'"):
+        read_corpus(path, ReadOptions(columns={field: "bdy"}))
+
+
+def test_an_empty_table_of_comments_adds_none(tmp_path):
+    write(tmp_path, {"posts.csv": csv(PLAIN), "c.csv": "post_id,text\n"})
+    options = ReadOptions(comments_table=tmp_path / "c.csv")
+    assert read_corpus(tmp_path / "posts.csv", options).kind == "article"

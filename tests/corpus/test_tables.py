@@ -409,3 +409,29 @@ def test_parquet_from_hugging_face_names_its_classes(tmp_path):
     table = pl.DataFrame({"text": ["a", "b", "c"], "label": [1, 0, -1]})
     table.write_parquet(tmp_path / "a.parquet", metadata={"huggingface": json.dumps(info)})
     assert [i.label for i in read_corpus(tmp_path / "a.parquet").items] == ["fake", "real", None]
+
+
+@pytest.mark.parametrize("text", ["El niño llegó ayer", "據說明天所有學校都將停課"])
+def test_a_cut_character_in_a_line_of_typical_length_is_refused_too(tmp_path, text):
+    lines = [f"{'x' * n} {text}é".encode() for n in range(21)]
+    lines[10] = lines[10][:-1]
+    with pytest.raises(GullibleError, match="line 12 cannot be decoded as utf-8"):
+        read(tmp_path, "a.csv", b"\n".join([b"text", *lines, b""]))
+
+
+def test_columns_that_a_format_cannot_hold(tmp_path):
+    rows = [{"text": "a", "score": float("nan"), "deep": {"x": [float("inf"), 1]}}]
+    gullible.data(rows, export=tmp_path / "a.jsonl")
+    extra = read_corpus(tmp_path / "a.jsonl").items[0].extra
+    assert extra == {"score": None, "deep": {"x": [None, 1]}}
+    for cell in (10**40, "half an emoji \ud83d", [1, "b"]):
+        with pytest.raises(GullibleError, match=r"Parquet cannot hold.*Write \.jsonl"):
+            gullible.data([{"text": "a", "x": cell}], export=tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("content", [b"plain", gzip.compress(b"some text")[:12]])
+def test_an_output_that_cannot_be_unpacked_is_kept(tmp_path, content):
+    (path := tmp_path / "a.jsonl.gz").write_bytes(content)
+    with pytest.raises(GullibleError, match="holds something else"):
+        gullible.data(ROWS, export=path)
+    assert path.read_bytes() == content

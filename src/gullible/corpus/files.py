@@ -12,16 +12,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from json import detect_encoding
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from gullible.corpus import limits
+from gullible.corpus.rows.cells import parse_json
 from gullible.errors import GullibleError
 from gullible.printable import without_secrets
 
 CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 _SAMPLE_LINES, _POOL_LINES = 40, 2000
+_MIN_CONFIDENCE = 0.04  # of chardet; UTF-8 with a cut character fits no code page this well
 _CHUNK = 2**15  # characters
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
@@ -89,7 +92,7 @@ class File:
     def read(self) -> bytes:
         return b"".join(self._blocks(limits.WHOLE_BYTES))
 
-    def _sample(self, ceiling: int) -> bytes:
+    def _sample(self, ceiling: int) -> list[bytes]:
         """The first line, and the lines of typical length among those that are not ASCII.
 
         A line that was cut, perhaps inside a character, is mostly among the longest or shortest.
@@ -101,20 +104,23 @@ class File:
                 first = first or lines.pop(0)
                 pool += (line for line in lines if not line.isascii())
         margin = max(len(pool) // 4, (len(pool) - _SAMPLE_LINES) // 2)
-        return first + b"".join(sorted(pool, key=len)[margin : len(pool) - margin])
+        return [first, *sorted(pool, key=len)[margin : len(pool) - margin]]
 
     def encoding(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> str:
         import chardet
 
         if not self.decoded_as:
-            sample = self._sample(ceiling)
+            sample = b"".join(lines := self._sample(ceiling))
             era = chardet.EncodingEra.MODERN_WEB  # given every era, it picks EBCDIC for a headline
-            self.decoded_as = (
-                encoding
-                or chardet.detect(sample, encoding_era=era, max_bytes=len(sample) + 1)["encoding"]
-            )
-        if not self.decoded_as:
-            raise GullibleError(f"{self.where} does not look like text. If it is, give --encoding.")
+            guess = chardet.detect(sample, encoding_era=era, max_bytes=len(sample) + 1)
+            if not (encoding or guess["encoding"]):
+                raise GullibleError(
+                    f"{self.where} does not look like text. If it is, give --encoding."
+                )
+            # On a single line it is never confident, and still mostly right.
+            if not encoding and guess["confidence"] < _MIN_CONFIDENCE and len(lines) > 2:
+                raise self._undecodable("utf-8")
+            self.decoded_as = encoding or str(guess["encoding"])
         return self.decoded_as
 
     def chunks(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> Iterator[str]:
@@ -131,12 +137,9 @@ class File:
             except LookupError as error:
                 raise GullibleError(f"--encoding: {error}.") from error
             except UnicodeError as error:
-                raise GullibleError(
-                    f"{self.where}, line {self._undecodable_line(encoding)} cannot be decoded as "
-                    f"{encoding}. Mend a character that was cut there, or give --encoding."
-                ) from error
+                raise self._undecodable(encoding) from error
 
-    def _undecodable_line(self, encoding: str) -> int:
+    def _undecodable(self, encoding: str) -> GullibleError:
         number = 1
         with self._open() as (_raw, stream), suppress(UnicodeError):
             try:
@@ -144,13 +147,27 @@ class File:
                     number += 1
             except UnicodeDecodeError as error:  # it is met some way ahead of the last line read
                 number += error.object[: error.start].count(b"\n")
-        return number
+        return GullibleError(
+            f"{self.where}, line {number} cannot be decoded as {encoding}. "
+            "Mend a character that was cut there, or give --encoding."
+        )
 
     def lines(self, encoding: str | None) -> Iterator[str]:
         return itertools.chain.from_iterable(map(io.StringIO, self.chunks(encoding)))
 
     def text(self, encoding: str | None) -> str:
         return "".join(self.chunks(encoding, limits.WHOLE_BYTES))
+
+    def json(self) -> Any:
+        """For the files of a published corpus, which are in the encoding that JSON prescribes."""
+        with _damage_named(self.where):
+            content = self.read()
+            return parse_json(content.decode(detect_encoding(content), "surrogatepass"), self.where)
+
+    def json_object(self) -> dict[str, Any]:
+        if not isinstance(value := self.json(), dict):
+            raise GullibleError(f"{self.where}: expected a JSON object.")
+        return value
 
 
 @contextmanager
@@ -188,7 +205,7 @@ def list_files(path: Path) -> list[File]:
     return sorted(kept, key=lambda file: file.path.parts)
 
 
-def found(files: list[File]) -> str:
+def listing(files: list[File]) -> str:
     """What a folder holds, for a message: `tree/*.txt (6), label.txt`."""
     kinds: dict[PurePosixPath, list[File]] = {}
     for file in files:

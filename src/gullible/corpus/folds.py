@@ -4,6 +4,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -31,9 +32,8 @@ def folds(items: Sequence[Item], count: int, seed: int) -> np.ndarray:
     clusters = sorted(
         members.values(), key=lambda m: min(stable_hash(seed, items[i].id) for i in m)
     )
-    clusters.sort(
-        key=lambda m: len(m) * count * 10 < len(items)
-    )  # large clusters first, so that small ones can balance the folds
+    # Large clusters come first, so that small ones can balance the folds.
+    clusters.sort(key=lambda m: len(m) * count * 10 < len(items))
     sizes: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(count))
     assigned = np.zeros(len(items), int)
     for cluster_members in clusters:
@@ -75,8 +75,5 @@ def require_classes(items: Sequence[Item], least: int, purpose: str) -> None:
 
 def sample(items: Sequence[Item], limit: int | None, seed: int) -> list[Item]:
     """By a hash of the id, so that a larger limit keeps the items of a smaller one."""
-    chosen = {
-        item.id
-        for item in sorted(items, key=lambda item: stable_hash(seed, "limit", item.id))[:limit]
-    }
+    chosen = set(sorted((i.id for i in items), key=partial(stable_hash, seed, "limit"))[:limit])
     return [item for item in items if item.id in chosen]

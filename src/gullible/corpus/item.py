@@ -65,7 +65,7 @@ class Item:
 
     @property
     def content(self) -> str:
-        """Everything that an adversary cannot change."""
+        """The post: its title and its text."""
         return f"{self.title}\n{self.text}" if self.title else self.text
 
     @property
@@ -81,22 +81,14 @@ class Item:
 
     def with_comments(self, comments: Sequence[str]) -> "Item":
         # Attacks call this for every query, and `dataclasses.replace` takes three times as long.
-        rest = (
-            self.label,
-            self.event,
-            self.time,
-            self.split,
-            self.lang,
-            False,
-            self.extra,
-            self.described,
-        )
-        return Item(self.id, self.text, self.title, tuple(comments), *rest)
+        texts = self.id, self.text, self.title, tuple(comments)
+        about = self.label, self.event, self.time, self.split, self.lang
+        return Item(*texts, *about, False, self.extra, self.described)
 
     def as_input(self) -> "Item":
         """What a model is given, by every command: what production has, and so never the label."""
         texts = self.id, self.text, self.title, list(self.comments)
-        return Item(*texts, extra=dict(self.extra), described=self.described)
+        return Item(*texts, None, None, None, None, None, False, dict(self.extra), self.described)
 
     def as_row(self) -> dict[str, Any]:
         """In Gullible's own format, less the optional fields that are empty."""
@@ -141,7 +133,7 @@ def kind_of(items: Sequence[Item]) -> Kind:
 
 
 def items_fingerprint(items: Iterable[Item]) -> str:
-    """Changes with anything that a detector reads or learns from."""
+    """Changes with anything that a built-in detector reads or learns from."""
     return fingerprint(
         [fingerprint(i.id, i.title, i.text, list(i.comments), i.label, i.event) for i in items]
     )

@@ -13,6 +13,10 @@ from gullible.corpus.rows.classes import FAKE_WORDS, REAL_WORDS
 SPLITS: dict[str, Literal["train", "test"]] = {"test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(["train", "training", "val", "valid", "validation", "dev"], "train")
 CLASS_WORDS = FAKE_WORDS | REAL_WORDS | {"true", "false", "satire", "unverified"}
+HOW_TO_LABEL = (
+    "Name their column with --column label=NAME. A file's name is a label only beside one of the "
+    "other class, so give the folder that holds both."
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 

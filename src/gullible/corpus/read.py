@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gullible.corpus.fields import Record, Table
-from gullible.corpus.files import File, found, list_files
+from gullible.corpus.files import File, list_files, listing
 from gullible.corpus.formats import FORMATS, tables_of
 from gullible.corpus.formats.header import header_score
 from gullible.corpus.formats.memory import in_memory
@@ -18,8 +18,9 @@ from gullible.corpus.notes import Notes, unread_line
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.readers import READERS, pheme, readers, tables
 from gullible.corpus.rows.build import build_corpus
+from gullible.corpus.rows.layouts import PEEK
 from gullible.corpus.rows.links import has_links
-from gullible.corpus.rows.records import PEEK, Row, rows_of
+from gullible.corpus.rows.records import Row, rows_of
 from gullible.corpus.rows.threads import threaded
 from gullible.errors import GullibleError
 from gullible.progress import note
@@ -60,7 +61,7 @@ def _from_files(
     name, reader = next((pair for pair in readers() if pair[1].recognises(files)), (None, None))
     if reader is None:
         raise GullibleError(
-            f"{source} is in no known format: {', '.join(READERS)} ({', '.join(FORMATS)}). {found(files)}."
+            f"{source} is in no known format: {', '.join(READERS)} ({', '.join(FORMATS)}). {listing(files)}."
         )
     notes.append(f"Format: {name}.")
     records = reader.read(files, options, notes)

@@ -1,7 +1,6 @@
 """Which items a command tests on: never those that the model was fitted on."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from gullible.corpus.duplicates import Seen, duplicate_clusters
 from gullible.corpus.folds import Split, divide, hold_out
 from gullible.corpus.item import Corpus, Item
+from gullible.corpus.names import HOW_TO_LABEL
 from gullible.errors import GullibleError
 from gullible.seeds import stable_hash
 
@@ -38,11 +38,8 @@ def _by_event(items: list[Item], seed: int) -> Split:
             held.append(event)
             gap -= sizes[event]
     held = held or [min(sizes, key=lambda event: (sizes[event], event))]
-    return divide(
-        items,
-        [item.event in held for item in items],
-        f"{len(held)} of {len(sizes)} events held out",
-    )
+    method = f"{len(held)} of {len(sizes)} events held out"
+    return divide(items, [item.event in held for item in items], method)
 
 
 def leave_events_out(items: list[Item], most: int = 10) -> list[Split]:
@@ -63,11 +60,8 @@ def _by_time(items: list[Item], problem: str | None) -> Split:
             or f"A split by time needs a `time` on every item; {len(items) - len(times)} lack one."
         )
     start = times[int(len(times) * (1 - TEST_SHARE))]
-    return divide(
-        items,
-        [bool(item.time and item.time >= start) for item in items],
-        f"test from {start:%Y-%m-%d %H:%M} UTC",
-    )
+    later = [bool(item.time and item.time >= start) for item in items]
+    return divide(items, later, f"test from {start:%Y-%m-%d %H:%M} UTC")
 
 
 def _given(corpus: Corpus, by: SplitBy | None, test: Corpus | None, seed: int) -> Split | None:
@@ -109,20 +103,16 @@ def split_corpus(
     """
     items, seen = corpus.labelled, seen or Seen()
     if not items:
-        raise GullibleError(
-            f"{corpus.source} has no labels. Name their column with --column label=NAME."
-        )
+        raise GullibleError(f"{corpus.source} has no labels. {HOW_TO_LABEL}")
     split = _given(corpus, by, test, seed)
     if split is None:
         known = seen.covers(items)
-        is_most = known.any() and (whole or known.mean() >= 0.5)
-        if (
-            known.any()
-        ):  # either way, so that a model and a defence built for it meet the same items
+        mostly_seen = known.any() and (whole or known.mean() >= 0.5)
+        if known.any():  # on any split, so that a model and its defence meet the same items
             clusters = duplicate_clusters(items)
             known = np.isin(clusters, clusters[known])
             seen |= Seen(frozenset(items[row].fingerprint for row in np.flatnonzero(known)))
-        if is_most:
+        if mostly_seen:
             split = divide(items, ~known, "the items that the model has not seen")
         elif whole:
             split = Split([], items, "every labelled item")
@@ -135,11 +125,8 @@ def _without_seen(split: Split, seen: Seen) -> Split:
     taken = (seen | Seen.of(split.train)).covers(split.test)
     fresh = [item for item, out in zip(split.test, taken, strict=True) if not out]
     if dropped := len(split.test) - len(fresh):
-        split = replace(
-            split,
-            test=fresh,
-            method=f"{split.method}; {dropped:,} test items left out as already seen",
-        )
+        method = f"{split.method}; {dropped:,} test items left out as already seen"
+        split = Split(split.train, fresh, method)
     if not split.test:
         raise NothingToTestError(
             f"No item is left to test on: {split}. A model is never scored on what it was fitted on. "

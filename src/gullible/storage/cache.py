@@ -16,7 +16,7 @@ from gullible.storage.folders import State, read_state, write_state
 
 
 @cache
-def _stand_in(root: Path) -> tempfile.TemporaryDirectory[str]:
+def _temporary_cache(root: Path) -> tempfile.TemporaryDirectory[str]:
     note(f"The cache {root} cannot be written to, so nothing is kept from this command.")
     return tempfile.TemporaryDirectory(prefix="gullible-")
 
@@ -29,7 +29,7 @@ def cache_folder(name: str) -> Path:
         (root / name).mkdir(exist_ok=True)
         tempfile.TemporaryFile(dir=root / name).close()
     except OSError:
-        root = Path(_stand_in(root).name)
+        root = Path(_temporary_cache(root).name)
         (root / name).mkdir(exist_ok=True)
     return root / name
 

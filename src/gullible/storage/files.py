@@ -70,7 +70,11 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def to_json(value: Any, indent: int | None = None) -> str:
     """JSON in ASCII, so that users' text is inert wherever the file is shown."""
-    return json.dumps(value, indent=indent, allow_nan=False, default=_plain)
+    try:
+        return json.dumps(value, indent=indent, allow_nan=False, default=_plain)
+    except ValueError:  # a user's column may hold NaN or an infinity, which JSON writes as null
+        finite = json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None)
+        return json.dumps(finite, indent=indent)
 
 
 def _plain(value: Any) -> Any:

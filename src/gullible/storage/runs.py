@@ -79,14 +79,15 @@ class Run:
                 raise GullibleError(f"{path} is in the way of a folder. Choose another --out.")
 
     def _recorded(self) -> dict[str, str | None]:
-        """A report with no list of files is taken to own those that Gullible gave such a run."""
+        """The files that the report lists, by digest. One from release 0.1.0 lists none, and owns the usual."""
         if not (report := stored_manifest(self.folder / REPORT)):
             return {}
         model = stored_manifest(self.folder / "model" / MANIFEST)
         names = ["report.html", "examples.jsonl"]
         if model.get("model", {}).get("config", {}).get("key") == report.get("key", ""):
             names += [f"model/{MANIFEST}", f"model/{model['weights']}"]
-        return {REPORT: None} | report.get("files", dict.fromkeys(names))
+        files = report.get("files")
+        return {REPORT: None} | (files if isinstance(files, dict) else dict.fromkeys(names))
 
     def _require_apart(self, names: Iterable[str]) -> None:
         ours = [self.folder / name for name in self.ours]

@@ -4,8 +4,9 @@ import csv
 import gzip
 import io
 import re
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -33,6 +34,11 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if risky else value
 
 
+def _is_plain(value: Any) -> bool:
+    """A quick test for the usual cell, which needs no escaping."""
+    return value.isalnum() if type(value) is str else type(value) is float
+
+
 def spellings(text: str) -> tuple[str, ...]:
     """How a text may read once it has been through a sheet."""
     return text, _flat(text), _inert(_flat(text))
@@ -43,7 +49,7 @@ def write_csv(file: IO[str], rows: Rows, separator: str = ",") -> None:
     for number, row in enumerate(rows):
         if number == 0:
             writer.writerow(row)
-        writer.writerow(_inert(_flat(value)) for value in row.values())
+        writer.writerow([v if _is_plain(v) else _inert(_flat(v)) for v in row.values()])
 
 
 def _json_lines(file: IO[str], rows: Rows) -> None:
@@ -87,13 +93,12 @@ def _workbook(rows: Rows) -> bytes:
 def _parquet(rows: Rows) -> bytes:
     import polars as pl
 
+    listed, content = list(rows), io.BytesIO()
     try:
-        table = pl.DataFrame(list(rows), infer_schema_length=None)
-    except (TypeError, pl.exceptions.PolarsError) as error:
-        raise GullibleError(
-            f"Parquet needs one type in each column. Write .jsonl. ({error})"
-        ) from error
-    table.write_parquet(content := io.BytesIO())
+        pl.DataFrame(listed, infer_schema_length=None).write_parquet(content)
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
+        reason = str(error).partition("\n")[0]
+        raise GullibleError(f"Parquet cannot hold a column ({reason}). Write .jsonl.") from error
     return content.getvalue()
 
 
@@ -121,9 +126,10 @@ class _Comparison(io.StringIO):
         self.path, self.old = path, old
 
     def write(self, text: str) -> int:
-        if self.old.read(len(text) or 1) != text:
-            raise taken(self.path, "holds something else")
-        return len(text)
+        with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+            if self.old.read(len(text) or 1) == text:
+                return len(text)
+        raise taken(self.path, "holds something else")
 
 
 @contextmanager

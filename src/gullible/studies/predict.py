@@ -3,8 +3,9 @@
 import itertools
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -50,31 +51,30 @@ class Served:
 def score_rows(
     shared: tuple[Model, bool], task: tuple[Batch, bool]
 ) -> tuple[list[Row], dict[int, str]]:
+    """A row for each item, and the errors by place. The model is `trusted` once it has worked."""
     (model, explain), (read, trusted) = shared, task
     errors = {row: problem for row, (_, problem) in enumerate(read) if problem}
     batch, scores = [item for item, _ in read], np.full(len(read), np.nan)
     places = [row for row in range(len(batch)) if row not in errors]
     scores[places], raised = score_each(model.detector, [batch[row] for row in places], trusted)
     errors |= {places[row]: message for row, message in raised.items()}
+    verdict = model.rule.verdict
     rows: list[Row] = [
-        {
-            "id": item.id,
-            "p_fake": None if row in errors else p,
-            "verdict": model.rule.verdict(p, item),
-        }
-        for row, (item, p) in enumerate(zip(batch, scores.tolist(), strict=True))
+        {"id": item.id, "p_fake": p, "verdict": verdict(p, item)}
+        for item, p in zip(batch, scores.tolist(), strict=True)
     ]
-    scored, columns = (
-        [item for row, item in enumerate(batch) if row not in errors],
-        dict[str, Iterator[Any]](),
-    )
-    if isinstance(model.detector, Certifying):
-        columns["certified_k"] = iter(model.certified_k(scored).tolist())
-    if explain and isinstance(model.detector, Explaining):
-        columns["why"] = iter(model.detector.explain(scored))
-    for name, values in columns.items():
+    for row in errors:
+        rows[row]["p_fake"] = None
+
+    def add(name: str, values_of: Callable[[list[Item]], Iterable[Any]]) -> None:
+        values = iter(values_of([item for row, item in enumerate(batch) if row not in errors]))
         for row, cells in enumerate(rows):
             cells[name] = None if row in errors else next(values)
+
+    if isinstance(model.detector, Certifying):
+        add("certified_k", lambda scored: model.certified_k(scored).tolist())
+    if explain and isinstance(model.detector, Explaining):
+        add("why", model.detector.explain)
     return rows, errors
 
 
@@ -109,7 +109,7 @@ def predictions(
     for read, (rows, errors) in track(scored, "Scoring batches"):
         batch = [item for item, _ in read]
         summary.errors.update({batch[row].id: message for row, message in errors.items()})
-        summary.verdicts.update(row["verdict"] for row in rows)
+        summary.verdicts.update(map(itemgetter("verdict"), rows))
         if "certified_k" in rows[0]:
             summary.uncertified["joined"] += sum(item.joined for item in batch)
         yield from zip(batch, rows, strict=True)

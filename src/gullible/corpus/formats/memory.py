@@ -43,5 +43,9 @@ def in_memory(data: Any) -> Iterator[Any]:
         features = (data.features or {}).items()
         names = {key: own.names for key, own in features if hasattr(own, "names")}
         yield from with_class_names(data.with_format(None), names)
+    elif not isinstance(data, Iterable):
+        raise GullibleError(
+            f"Expected a path, a table or a list of items, not {type(data).__name__}."
+        )
     else:
         yield from (row.as_row() if isinstance(row, Item) else row for row in data)

@@ -47,9 +47,8 @@ def _class_names(source: Any) -> dict[str, list[str]]:
 
     try:
         with _panics_muted():
-            features = json.loads(pl.read_parquet_metadata(source)["huggingface"])["info"][
-                "features"
-            ]
+            stored = pl.read_parquet_metadata(source)["huggingface"]
+        features = json.loads(stored)["info"]["features"]
         return {name: list(own["names"]) for name, own in features.items() if "names" in own}
     except (KeyError, TypeError, ValueError, AttributeError):
         return {}

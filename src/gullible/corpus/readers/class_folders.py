@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gullible.corpus.fields import Record, plain
-from gullible.corpus.files import File, found
+from gullible.corpus.files import File, listing
 from gullible.corpus.names import CLASS_WORDS, SPLITS, cells_from_names
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
@@ -43,7 +43,7 @@ def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Reco
     is_plain = any("label" in cells for cells in named) or CLASS_WORDS & set(map(plain, classes))
     if not (is_plain or options.fake_label):
         raise GullibleError(
-            f"No folder is named after a class, such as `fake` or `real`, so the layout is unknown. {found(files)}. "
+            f"No folder is named after a class, such as `fake` or `real`, so the layout is unknown. {listing(files)}. "
             "Only if each folder is a class of articles, name the fake one with --fake-label."
         )
     collections = Counter(file.path.parent.parent.name for file in bodies)

@@ -10,7 +10,6 @@ from gullible.corpus.files import File
 from gullible.corpus.names import CLASS_WORDS, words
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import parse_object
 
 _ARTICLE = "news content.json"
 
@@ -46,10 +45,10 @@ def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Reco
             f"{len(absent)} folders, such as {min(absent)}, have no `{_ARTICLE}` and are not items."
         )
     for file in articles:
-        article, folder = parse_object(file.read(), file.where), file.path.parent
+        article, folder = file.json_object(), file.path.parent
         comments: list[Any] = []
         for own in replies[folder]:
-            held = parse_object(own.read(), own.where)
+            held = own.json_object()
             if own.name.name == "replies.json":  # by the id of the tweet that they answer
                 comments += (r for tweet, rows in held.items() for r in _replies(rows, tweet))
             else:

@@ -13,7 +13,6 @@ from gullible.corpus.fields import Record
 from gullible.corpus.files import File
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import parse_json
 from gullible.corpus.rows.envelopes import rows_in
 from gullible.errors import GullibleError
 from gullible.progress import note
@@ -65,7 +64,7 @@ def _scalars(cells: dict[str, Any], skipped: Container[str] = ()) -> dict[str, A
 
 def _post(file: File) -> dict[str, Any]:
     """A tweet; or, in RumourEval 2019, a Reddit post or comment."""
-    post = next(rows_in(parse_json(file.read(), file.where)), None)
+    post = next(rows_in(file.json()), None)
     if not isinstance(post, dict):
         raise GullibleError(f"{file.where}: expected a JSON object.")
     nested = {"user": _scalars(post["user"])} if isinstance(post.get("user"), dict) else {}

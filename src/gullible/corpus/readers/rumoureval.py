@@ -9,7 +9,7 @@ from gullible.corpus.names import SPLITS, words
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.readers.pheme import is_source, thread_folders
-from gullible.corpus.rows.cells import parse_object
+from gullible.errors import GullibleError
 
 _KEY = re.compile(r".*(subtaskb.*|-key)\.json")
 
@@ -21,10 +21,11 @@ def recognises(files: list[File]) -> bool:
 def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Record]:
     answers: dict[str, dict[str, object]] = {}
     for file in (file for file in files if _KEY.fullmatch(file.name.name)):
-        key = parse_object(file.read(), file.where)
+        key = file.json_object()
         # Only the test keys, `subtaskb.json` and `final-eval-key.json`, do not name their split.
         split = next((word for word in words(file.name.stem) if word in SPLITS), "test")
-        veracity = key.get("subtaskbenglish", key)
+        if not isinstance(veracity := key.get("subtaskbenglish", key), dict):
+            raise GullibleError(f"{file.where}: expected an object with each thread's label.")
         answers |= {thread: {"is_true": veracity[thread], "split": split} for thread in veracity}
     if not answers:
         notes.append("Labels are in key files: give the folder that holds those and the threads.")

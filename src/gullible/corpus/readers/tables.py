@@ -16,14 +16,14 @@ from gullible.corpus.fields import (
     plain,
     reply_columns,
 )
-from gullible.corpus.files import File, found, list_files
+from gullible.corpus.files import File, list_files, listing
 from gullible.corpus.formats import FORMATS, tables_of
 from gullible.corpus.names import cells_from_names, own_words, words
 from gullible.corpus.notes import Notes, some
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import is_number, is_prose
+from gullible.corpus.rows.cells import is_blank, is_number, is_prose
 from gullible.corpus.rows.comments import link_key
-from gullible.corpus.rows.records import PEEK
+from gullible.corpus.rows.layouts import PEEK
 from gullible.corpus.rows.threads import keys_in_names, threaded
 from gullible.errors import GullibleError
 from gullible.storage.fingerprints import fingerprint
@@ -89,7 +89,7 @@ def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Reco
     tables = {table: file for file in table_files(files) for table in tables_of(file, options)}
     posts, comments, labels = list(tables), list[Table](), list[Table]()
     if len(tables) > 1:
-        posts, comments, labels = _sorted_out(tables, files, options)
+        posts, comments, labels = _by_role(tables, files, options)
         comments = [] if options.comments_table else comments
         kept = {*posts, *comments, *labels}
         used = {tables[table] for table in kept}
@@ -108,7 +108,7 @@ def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Reco
     return _with_labels(records, labels, options) if labels else records
 
 
-def _sorted_out(
+def _by_role(
     tables: dict[Table, File], files: list[File], options: ReadOptions
 ) -> tuple[list[Table], list[Table], list[Table]]:
     """The tables of posts, of comments and of labels."""
@@ -135,7 +135,7 @@ def _sorted_out(
         ]
     if not (posts or comments):
         raise GullibleError(
-            f"The layout is unknown: no table has a column of text. {found(files)}."
+            f"The layout is unknown: no table has a column of text. {listing(files)}."
         )
     if not posts:
         return comments, [], labels
@@ -151,7 +151,7 @@ def _sorted_out(
             raise GullibleError(
                 f"It is not clear how {tables[odd[0]].where} ({', '.join(list(odd[0].sample)[:8])}) belongs with "
                 f"{tables[main].where} ({', '.join(list(main.sample)[:8])}). Give the posts alone, as a file or a "
-                f"folder, and any comments with --comments-table. {found(files)}."
+                f"folder, and any comments with --comments-table. {listing(files)}."
             )
         comments += odd
     return posts, comments, labels
@@ -203,5 +203,8 @@ def _with_labels(
             if labels.setdefault(link_key(record.cells.get(fields["id"])), cells) != cells:
                 raise GullibleError(f"{record.where}: an earlier row gives this id another label.")
     for record in records:
-        key = link_key(record.cells.get(match_columns(record.cells, options).get("id", ABSENT)))
-        yield record._replace(cells={**labels.get(key, {}), **record.cells})
+        cells, fields = dict(record.cells), match_columns(record.cells, options)
+        found = labels.get(link_key(cells.get(fields.get("id", ABSENT))), {})
+        if found and "label" in fields and is_blank(cells[fields["label"]]):
+            del cells[fields["label"]]
+        yield record._replace(cells=found | cells)

@@ -8,7 +8,6 @@ from gullible.corpus.fields import Record, other_cells
 from gullible.corpus.files import File
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import parse_json, parse_object
 from gullible.corpus.rows.envelopes import is_rows
 from gullible.errors import GullibleError
 
@@ -26,13 +25,13 @@ def read(files: list[File], options: ReadOptions, notes: Notes) -> Iterator[Reco
     for file in (file for file in files if file.path.parent.name in _REPOSTS):
         reposts[file.name].append(file)
     for file in (file for file in files if file.path.parent.name == _POSTS):
-        post = parse_object(file.read(), file.where)
+        post = file.json_object()
         cells = {"id": file.path.stem, "text": post.get("text"), "time": post.get("time")}
         cells["extra"] = other_cells(post, cells)
         if not reposts[file.name]:
             yield Record(file.where, cells)
         for own in reposts[file.name]:
-            if not is_rows(comments := parse_json(own.read(), own.where)):
+            if not is_rows(comments := own.json()):
                 raise GullibleError(f"{own.where}: expected a list of objects.")
             for comment in comments:
                 comment.pop("kids", None)  # the same links as `parent`, the other way round

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gullible.corpus.item import LABELS, Corpus, Label
+from gullible.corpus.names import HOW_TO_LABEL
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.classes import FAKE_WORDS, REAL_WORDS, assign_classes, label_key
@@ -48,11 +49,7 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: Note
     words: dict[str, str] = {label: label for label in LABELS}
     for key, label in classes.items():
         if key in FAKE_WORDS | REAL_WORDS:
-            words[label] = (
-                first[key].label.lower().removesuffix("s")
-                if "rumo" in key
-                else first[key].label.lower()
-            )
+            words[label] = first[key].label.lower().removesuffix("s" if "rumo" in key else "")
 
     time_problem = None
     try:
@@ -66,14 +63,11 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: Note
         replace(row.item, label=classes.get(label_key(row.label)), time=time)
         for row, time in zip(rows, times, strict=True)
     ]
-    if renamed := [
-        f"{field} from `{name}`" for field, name in rows[0].columns.items() if field != name
-    ]:
+    if renamed := [f"{f} from `{name}`" for f, name in rows[0].columns.items() if f != name]:
         notes.append(f"Columns: {', '.join(renamed)}.")
     if any(key != label for key, label in classes.items()):
-        notes.append(
-            f"Labels: {', '.join(f'`{first[k].label}` is {c}' for k, c in sorted(classes.items()))}."
-        )
+        meanings = (f"`{first[key].label}` is {label}" for key, label in sorted(classes.items()))
+        notes.append(f"Labels: {', '.join(meanings)}.")
     if left_out:
         counts = ", ".join(
             f"{count} `{name}`" for name, count in Counter(left_out.values()).most_common(10)
@@ -82,9 +76,7 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: Note
             f"Other classes, kept without a label: {counts}. --fake-label and --real-label map them."
         )
     if not first:
-        notes.append(
-            "No labels were found. Give --column label=NAME, or a folder with a file for each class."
-        )
+        notes.append(f"No labels were found. {HOW_TO_LABEL}")
     elif blank := sum(not row.label for row in rows):
         notes.append(f"{blank} items have no label.")
     if empty := sum(not (item.content or item.comments) for item in items):

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 from gullible.corpus import limits
 from gullible.errors import GullibleError
@@ -13,6 +13,7 @@ from gullible.errors import GullibleError
 _ROUNDED = re.compile(r"\d\.\d+E\+\d\d", re.IGNORECASE)
 _COUNT = re.compile(r"-?\d[\d.,]*[kKM]?|True|False")
 _PROSE = re.compile(r"[^\W\d]{2,} [^\W\d]+ [^\W\d]{2}|[^\W\d\0-\x7f]{8}")
+_DECODER = json.JSONDecoder()
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -47,14 +48,13 @@ def as_text(
     return whole.strip() if strip else whole
 
 
-def as_texts(values: Sequence[Any], where: str, limit: int) -> tuple[str, ...]:
-    """Those that are not blank. Sound strings, as most are, are checked all at once."""
+def plain_texts(values: Sequence[Any], limit: int) -> tuple[str, ...] | None:
+    """The usual list, of valid strings, checked all at once and less its blanks; None for any other."""
     try:
-        is_sound = len("".join(values).encode()) <= limit
+        fits = len("".join(values).encode()) <= limit
     except (TypeError, UnicodeError):
-        is_sound = False
-    texts = map(str.strip, values) if is_sound else (as_text(v, where, limit) for v in values)
-    return tuple(filter(None, texts))
+        return None
+    return tuple(filter(None, map(str.strip, values))) if fits else None
 
 
 def as_id(value: object, where: str) -> str:
@@ -70,24 +70,19 @@ def as_id(value: object, where: str) -> str:
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
-def parse_json(text: str | bytes, where: str) -> Any:
-    try:
-        value = json.loads(text)
+def parse_json(text: str, where: str) -> Any:
+    try:  # for one line, `json.loads` spends as long on the space around a value as on the value
+        value, end = _DECODER.raw_decode(text := text.strip())
+        if end < len(text):
+            raise json.JSONDecodeError("Extra data", text, end)
     except RecursionError:
         raise GullibleError(
             f"{where}: more than the limit of {limits.NESTING} levels of nesting."
         ) from None
     except ValueError as error:
         raise GullibleError(f"{where}: not valid JSON ({error}).") from error
-    square, curly = cast(Any, b"[{" if isinstance(text, bytes) else "[{")
-    if len(text) > 2 * limits.NESTING and text.count(square) + text.count(curly) > limits.NESTING:
+    if end > 2 * limits.NESTING and text.count("[") + text.count("{") > limits.NESTING:
         limits.check_nesting(value, where)
-    return value
-
-
-def parse_object(content: bytes, where: str) -> dict[str, Any]:
-    if not isinstance(value := parse_json(content, where), dict):
-        raise GullibleError(f"{where}: expected a JSON object.")
     return value
 
 

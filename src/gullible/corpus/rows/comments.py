@@ -9,7 +9,14 @@ from gullible.corpus.fields import ABSENT, ReplyColumns, extra_of, reply_columns
 from gullible.corpus.item import Reply
 from gullible.corpus.notes import Notes
 from gullible.corpus.options import ReadOptions
-from gullible.corpus.rows.cells import as_text, as_texts, is_blank, is_number, is_prose, parse_list
+from gullible.corpus.rows.cells import (
+    as_text,
+    is_blank,
+    is_number,
+    is_prose,
+    parse_list,
+    plain_texts,
+)
 from gullible.corpus.rows.envelopes import as_rows, is_rows, rows_in
 from gullible.corpus.rows.times import day_first, oldest_first, parse_time
 from gullible.errors import GullibleError
@@ -22,12 +29,12 @@ _REPLIED_TO = re.compile(r"\{[^{}]*replied_to[^{}]*\}")
 
 class Comments(NamedTuple):
     texts: tuple[str, ...] = ()
-    joined: bool | None = False  # split at `::`; None for a blank cell, which does not show
-    problem: str | None = None  # a commenter can cause one, so it must stop only this item
+    joined: bool | None = False  # whether they were split at `::`; None for a blank cell
+    problem: str | None = None  # why they were not read; it stops only this item
     described: tuple[Reply, ...] = ()
 
 
-class Draft(NamedTuple):
+class RawComment(NamedTuple):
     """A comment whose text and time are still as written."""
 
     id: str
@@ -50,10 +57,10 @@ def link_key(cell: Any) -> str:
     return "" if key in _NO_ID else key.removesuffix(".0")
 
 
-def drafts_of(
+def raw_comments(
     cells: Mapping[str, Any], columns: ReplyColumns, options: ReadOptions, parent: str, place: str
-) -> list[Draft]:
-    """A comment, then the replies nested in it. `place` is its id if it has those and no other."""
+) -> list[RawComment]:
+    """A comment, then the replies nested in it. If it has replies and no id, `place` serves as one."""
     _, parent_column, text_column, id_column, time_column, nested_column, others = columns
     own, parent = link_key(cells.get(id_column)), link_key(cells.get(parent_column)) or parent
     text, extra = cells.get(text_column), extra_of(cells, others)
@@ -64,45 +71,49 @@ def drafts_of(
             own = extra["id"] = f"#{place}"
         if nested_column == "children" and isinstance(nested, list):  # or else only their ids
             nested = [child for child in nested if isinstance(child, dict)]
-        below = _drafts(nested, options, own or parent, f"{place}.")
-    return [Draft(own, parent, text, cells.get(time_column), extra), *below]
+        below = _nested_comments(nested, options, own or parent, f"{place}.")
+    return [RawComment(own, parent, text, cells.get(time_column), extra), *below]
 
 
-def require_text(drafts: Sequence[Draft], where: str) -> None:
+def require_text(raws: Sequence[RawComment], where: str) -> None:
     """A deleted comment may have no text. If none has one, it is under a name that is not known."""
-    if all(draft.text is None for draft in drafts):
-        for name in (name for d in drafts for name, cell in d.extra.items() if is_prose(cell)):
+    if all(raw.text is None for raw in raws):
+        for name in (name for d in raws for name, cell in d.extra.items() if is_prose(cell)):
             raise GullibleError(
                 f"{where}: the comments have no `text`. Give --column comment={name} if that is it."
             )
 
 
-def _drafts(comments: Any, options: ReadOptions, parent: str = "", place: str = "") -> list[Draft]:
+def _nested_comments(
+    comments: Any, options: ReadOptions, parent: str = "", place: str = ""
+) -> list[RawComment]:
     if isinstance(comments, dict):
         text = reply_columns(comments, options).text
         if text not in (ABSENT, "comments"):  # Hugging Face's sequence of structs
             comments = as_rows(comments) or comments
         elif is_rows([*comments.values()]) and [*rows_in(comments)] == [comments]:  # by id
             comments = [{"id": key, **row} for key, row in comments.items()]
-    drafts = []
+    raws = []
     for number, row in enumerate(rows_in(comments), 1):
         if isinstance(row, dict):
             columns = reply_columns(row, options)
             if isinstance(inner := row.get(columns.text), list):  # {"comments": [...]}
-                drafts += _drafts(inner, options, parent, place)
+                raws += _nested_comments(inner, options, parent, place)
             else:
-                drafts += drafts_of(row, columns, options, parent, f"{place}{number}")
+                raws += raw_comments(row, columns, options, parent, f"{place}{number}")
         elif not (place and is_number(row)):  # nested numbers are the ids of replies
-            drafts.append(Draft("", parent, row, None, {}))
-    return drafts
+            raws.append(RawComment("", parent, row, None, {}))
+    return raws
 
 
-def finished(drafts: Sequence[Draft], day_first: bool, where: str, notes: Notes) -> Comments:
+def ordered_comments(
+    raws: Sequence[RawComment], day_first: bool, where: str, notes: Notes
+) -> Comments:
     """Oldest first, less blank ones and those that overlapping pages gave twice."""
     replies, seen = [], dict[str, str]()
     try:
-        limits.check(len(drafts), limits.COMMENTS, where, "comments on one item")
-        for own, parent, cell, time, extra in drafts:
+        limits.check(len(raws), limits.COMMENTS, where, "comments on one item")
+        for own, parent, cell, time, extra in raws:
             if not (text := as_text(cell, where, limits.COMMENT_CHARACTERS)):
                 notes.tally("Comments with no text, left out", where)
                 continue
@@ -120,6 +131,12 @@ def finished(drafts: Sequence[Draft], day_first: bool, where: str, notes: Notes)
 
 def read_comments(value: Any, where: str, options: ReadOptions, notes: Notes) -> Comments:
     """Comments from a list of strings or objects, a JSON cell, or a cell joined by `::`."""
+    if (
+        type(value) is list
+        and len(value) <= limits.COMMENTS
+        and (texts := plain_texts(value, limits.COMMENT_CHARACTERS)) is not None
+    ):
+        return Comments(texts)
     if isinstance(value, Comments):
         return value
     if not (listed := isinstance(value, _NESTED)):
@@ -134,12 +151,14 @@ def read_comments(value: Any, where: str, options: ReadOptions, notes: Notes) ->
             value = cell.split("::") if joined else parse_list(cell, where)
         limits.check(len(value), limits.COMMENTS, where, "comments on one item")
         if not isinstance(value, dict) and dict not in map(type, value):
-            return Comments(as_texts(value, where, limits.COMMENT_CHARACTERS), joined)
-        require_text(drafts := _drafts(value, options), where)
+            each = (as_text(cell, where, limits.COMMENT_CHARACTERS) for cell in value)
+            texts = plain_texts(value, limits.COMMENT_CHARACTERS) or tuple(filter(None, each))
+            return Comments(texts, joined)
+        require_text(raws := _nested_comments(value, options), where)
         try:
-            order = day_first((draft.time for draft in drafts), options.dates)
+            order = day_first((raw.time for raw in raws), options.dates)
         except GullibleError as error:
             raise GullibleError(f"{where}: {error}") from error
     except GullibleError as error:
         return Comments((), joined, str(error))
-    return finished(drafts, order, where, notes)
+    return ordered_comments(raws, order, where, notes)

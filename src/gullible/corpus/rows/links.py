@@ -38,11 +38,8 @@ def _links(records: Iterable[Record], options: ReadOptions) -> Iterator[_Link]:
     layout, started = None, set[str]()
     for record in records:
         if (names := tuple(cells := record.cells)) != layout:
-            layout, columns, fields = (
-                names,
-                reply_columns(names, options),
-                match_columns(names, options),
-            )
+            layout, columns = names, reply_columns(names, options)
+            fields = match_columns(names, options)
         if "account" in fields and not isinstance(cells[fields["account"]], dict):
             return  # each row is a post of an account, whatever it answers
         own, thread = link_key(cells.get(columns.id)), link_key(cells.get(columns.thread))

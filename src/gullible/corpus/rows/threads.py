@@ -20,10 +20,10 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import is_number
 from gullible.corpus.rows.comments import (
     Comments,
-    Draft,
-    drafts_of,
-    finished,
+    RawComment,
     link_key,
+    ordered_comments,
+    raw_comments,
     read_comments,
     require_text,
 )
@@ -38,12 +38,12 @@ _SHARED_KEY = re.compile(r"(?!.*(user|author|account|channel)).*(id|ref|key|url|
 _AFFIX = re.compile(r"[-_ .]?(comments|replies)[-_ .]?", re.IGNORECASE)
 
 
-class _Replies(NamedTuple):
+class _KeyedComments(NamedTuple):
     """A table's comments, by the key that each gives for its post or its parent."""
 
     table: Table
-    by_key: dict[str, list[Draft]]
-    climbs: bool  # a key may be that of another comment
+    by_key: dict[str, list[RawComment]]
+    by_parent: bool  # a key may be that of another comment
 
 
 def _thread_column(table: Table, post: Record, is_named: bool, options: ReadOptions) -> str | None:
@@ -64,21 +64,21 @@ def _thread_column(table: Table, post: Record, is_named: bool, options: ReadOpti
 
 def _comments_in(
     table: Table, post: Record, named: str, options: ReadOptions, notes: Notes
-) -> _Replies:
+) -> _KeyedComments:
     """Each row is keyed by its thread, or else the name of its file, or else its parent."""
     thread = _thread_column(table, post, bool(named), options)
-    by_key: dict[str, list[Draft]] = defaultdict(list)
+    by_key: dict[str, list[RawComment]] = defaultdict(list)
     layout, columns = tuple[str, ...](), reply_columns((), options)
     for number, record in enumerate(table.records(notes), 1):
         if (names := tuple(cells := record.cells)) != layout:
             layout, columns = names, reply_columns((n for n in names if n != thread), options)
             notes.skip("columns of comments", (n for n in columns.others if n != columns.id))
-        drafts = drafts_of(cells, columns, options, "", f"{table.name}/{number}")
+        raws = raw_comments(cells, columns, options, "", f"{table.name}/{number}")
         key = link_key(cells.get(thread)) if thread else named
-        by_key[key or drafts[0].parent] += drafts
+        by_key[key or raws[0].parent] += raws
     if columns.text == ABSENT:
-        require_text([draft for own in by_key.values() for draft in own], table.name)
-    return _Replies(table, by_key, not thread)
+        require_text([raw for own in by_key.values() for raw in own], table.name)
+    return _KeyedComments(table, by_key, not thread)
 
 
 def _key_column(posts: Sequence[Record], keys: set[str], options: ReadOptions) -> str | None:
@@ -114,13 +114,13 @@ def keys_in_names(
 
 def _attached(
     posts: list[Record],
-    replies: list[_Replies],
+    replies: list[_KeyedComments],
     scopes: dict[str, Table],
     options: ReadOptions,
     notes: Notes,
 ) -> Iterator[Record]:
     keys = {key for table in replies for key in table.by_key} - {""}
-    above = {d.id: k for r in replies if r.climbs for k, own in r.by_key.items() for d in own}
+    above = {d.id: k for r in replies if r.by_parent for k, own in r.by_key.items() for d in own}
     column = _key_column(posts, keys - above.keys() or keys, options)
     usual = match_columns(posts[0].cells, options).get("id")
     if column is None and keys:
@@ -138,23 +138,23 @@ def _attached(
     order = day_first(
         (d.time for r in replies for own in r.by_key.values() for d in own), options.dates
     )
-    threads: dict[int, list[Draft]] = defaultdict(list)
-    for table, by_key, climbs in replies:
-        for key, drafts in by_key.items():
-            rows = index.get(root_of(key, above, index) if climbs else key, [])
-            for row in _nearest(rows, posts, table, scopes, options):
-                threads[row] += drafts
+    threads: dict[int, list[RawComment]] = defaultdict(list)
+    for table, by_key, by_parent in replies:
+        for key, raws in by_key.items():
+            rows = index.get(root_of(key, above, index) if by_parent else key, [])
+            for row in _posts_in_scope(rows, posts, table, scopes, options):
+                threads[row] += raws
             if not rows:
-                notes.tally(_ORPHANS, f"in {table.name or 'memory'}", len(drafts))
+                notes.tally(_ORPHANS, f"in {table.name or 'memory'}", len(raws))
         by_key.clear()
     # Where each post has one row with nothing but a text, that may be several joined by `::`.
     joined = all(len(own) == 1 and not (own[0].time or own[0].id) for own in threads.values())
     for row, post in enumerate(posts):
-        drafts = threads.pop(row, [])
+        raws = threads.pop(row, [])
         more = (
-            read_comments(drafts[0].text, post.where, options, notes)
-            if joined and drafts
-            else finished(drafts, order, post.where, notes)
+            read_comments(raws[0].text, post.where, options, notes)
+            if joined and raws
+            else ordered_comments(raws, order, post.where, notes)
         )
         filled = [name for name, cell in post.cells.items() if not is_number(cell)]
         name = match_columns(filled, options).get("comments", "comments")
@@ -169,7 +169,7 @@ def _attached(
         yield post._replace(cells={**post.cells, name: both})
 
 
-def _nearest(
+def _posts_in_scope(
     rows: list[int],
     posts: list[Record],
     table: Table,
@@ -199,15 +199,34 @@ def _nearest(
 
 
 def _records(tables: Iterable[Table], notes: Notes) -> Iterator[Record]:
+    """With the cells that each table's name gives, unless a column of its own has them."""
     for table in tables:
-        for row in table.records(notes):
-            yield row._replace(cells={**table.named, **row.cells}) if table.named else row
+        named = {
+            n: c for n, c in table.named.items() if first_named([n], table.sample) in (None, n)
+        }
+        rows = table.records(notes)
+        yield from (r._replace(cells={**named, **r.cells}) for r in rows) if named else rows
+
+
+def _require_columns(tables: Sequence[Table], options: ReadOptions) -> None:
+    """A misspelt `--column parent=` would leave every reply an item. JSON and cells may hide one."""
+    for field in options.columns.keys() & {"thread", "parent", "comment"}:
+        names, name = [n for table in tables for n in table.sample], options.columns[field]
+        nested = any(
+            t.scan or isinstance(c, list | dict) or str(c)[:1] in ("[", "{")
+            for t in tables
+            for c in t.sample.values()
+        )
+        if name and not (nested or first_named([plain(name)], names)):
+            raise GullibleError(f"No table has a column {name!r}. Found: {', '.join(names[:30])}.")
 
 
 def threaded(
     tables: Sequence[Table], comments: Sequence[Table], options: ReadOptions, notes: Notes
 ) -> Iterator[Record]:
     """The posts, each with its comments. Rows are held in memory only if there are any to join."""
+    comments = [table for table in comments if table.sample]
+    _require_columns([*tables, *comments], options)
     parts, given = [], options.columns.values()  # ids may restart in each split or class
     for part in (list(own) for _, own in groupby(tables, lambda table: table.named)):
         linked = any(has_links([*t.scan(), *given] if t.scan else t.sample, options) for t in part)
@@ -219,11 +238,14 @@ def threaded(
         return
     posts, replies = [], []
     for part, post_of in parts:
-        replies.append(among := _Replies(part[0], defaultdict(list), False))
+        replies.append(among := _KeyedComments(part[0], defaultdict(list), False))
         for row, record in enumerate(_records(part, notes)):
             if row in post_of:
-                columns, place = reply_columns(record.cells, options), f"row {row + 1}"
-                among.by_key[post_of[row]] += drafts_of(record.cells, columns, options, "", place)
+                label, place = match_columns(record.cells, options).get("label"), f"row {row + 1}"
+                columns = reply_columns((n for n in record.cells if n != label), options)
+                among.by_key[post_of[row]] += raw_comments(
+                    record.cells, columns, options, "", place
+                )
             else:
                 posts.append(record)
         if post_of:

@@ -67,5 +67,6 @@ def _sole_file(data: Data, rows: Sequence[Row]) -> File | None:
     files, records = list_files(Path(data)), [record for row in rows for record in row.records]
     is_json_list = files[0].name.suffix == ".jsonl" and ", item " in records[0].where
     in_place = len({r.table for r in records}) == 1 and all(r.place for r in records)
-    usable = len(files) == 1 and in_place and "label" in rows[0].columns and not is_json_list
-    return files[0] if usable else None
+    # The labels may have come from another sheet, or from a name.
+    has_labels = rows[0].columns.get("label") in (records[0].header or records[0].cells)
+    return files[0] if len(files) == 1 and in_place and has_labels and not is_json_list else None
