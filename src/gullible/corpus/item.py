@@ -82,8 +82,8 @@ class Item:
     def with_comments(self, comments: Sequence[str]) -> "Item":
         # Attacks call this for every query, and `dataclasses.replace` takes three times as long.
         texts = self.id, self.text, self.title, tuple(comments)
-        about = self.label, self.event, self.time, self.split, self.lang
-        return Item(*texts, *about, False, self.extra, self.described)
+        about = (self.label, self.event, self.time, self.split, self.lang)
+        return Item(*texts + about, False, self.extra, self.described)
 
     def as_input(self) -> "Item":
         """What a model is given, by every command: what production has, and so never the label."""
