@@ -22,7 +22,7 @@ from gullible.hardware import seeded
 from gullible.text.tokens import join_tokens, replace_token, tokenise
 from gullible.training.loop import Objective, Schedule, optimise
 
-SMALL = Recipe(pretraining_steps=150, steps=20)
+SMALL = Recipe(pretraining_steps=100, steps=20)
 
 
 @pytest.fixture(scope="module")

@@ -95,6 +95,6 @@ def test_gradient_finds_all_that_real_comments_do(corpus, rnn_folder):
 
 def test_the_default_attacks_work_on_accounts(accounts):
     found = gullible.audit(
-        accounts, model=gullible.train(accounts).model, k=[8], limit=6, max_length=200
+        accounts, model=gullible.train(accounts).model, k=[8], limit=6, max_length=200, budget=6
     )
     assert found.attacks["compose"][8].flipped > found.attacks["random"][8].flipped

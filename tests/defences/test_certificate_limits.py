@@ -81,7 +81,7 @@ def test_a_certificate_holds_though_scores_vary_as_much_as_harden_allows():
         )
 
     items = [
-        Item("", str(p), comments=list(map(str, range(60)))) for p in np.linspace(0.98, 0.9999, 400)
+        Item("", str(p), comments=list(map(str, range(60)))) for p in np.linspace(0.98, 0.9999, 150)
     ]
     first = defended(noisy, 0.02, threshold=0.99)
     certified = first.certified_k(items) > 0

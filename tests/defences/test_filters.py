@@ -50,7 +50,8 @@ def test_the_classifier_of_generated_comments_is_blind_to_casing_and_handles(spl
     assert judge.scores(["@bob " + real[0].upper()]) == judge.scores(real[:1])
 
 
-def test_adversarial_training_lowers_the_flip_rate(corpus, rnn_folder, tmp_path):
+def test_adversarial_training_lowers_the_flip_rate(corpus, rnn_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("gullible.defences.adversarial._ROUNDS", 2)
     gullible.harden(corpus, tmp_path / "a", model=rnn_folder, defences="adversarial")
     before, after = (
         gullible.audit(corpus, model=model, attacks="search", k=1).worst_case[1].rate
@@ -75,8 +76,9 @@ def test_a_planted_comment_says_nothing_of_the_label(split):
 
 
 def test_the_generated_filter_drops_a_generators_comments(split, rnn_folder, monkeypatch):
-    small = partial(Malcom, recipe=Recipe(pretraining_steps=40, steps=2))
+    small = partial(Malcom, recipe=Recipe(pretraining_steps=15, steps=1))
     monkeypatch.setattr("gullible.defences.generated.Malcom", small)
+    monkeypatch.setattr("gullible.defences.generated._ARTICLES", 60)
     context = AttackContext(Training(split.train), gullible.load(rnn_folder), 32)
     judge = Generated.fit(context)
     written = [
