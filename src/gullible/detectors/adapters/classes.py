@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,7 +38,7 @@ class Labels:
         usual = frozenset(opposites or REAL_WORDS) - fake
         return cls(fake, real or usual, bool(given and not real and not opposites))
 
-    @property
+    @cached_property
     def are_numbers(self) -> bool:
         """Whether a number is named as fake, as 0 or -1 may be."""
         return any(key.lstrip("-").isdigit() for key in self.fake)

@@ -49,6 +49,8 @@ def _text_score(text: str, labels: Labels) -> float:
 
 def _score(value: Any, labels: Labels) -> float:
     """NaN for an answer that is no verdict."""
+    if isinstance(value, float):  # the usual case, so it comes first
+        return _number_score(value, labels)
     if isinstance(value, Enum):
         named = labels.score(value.name)
         return _score(value.value, labels) if named is None else named
