@@ -435,3 +435,22 @@ def test_an_output_that_cannot_be_unpacked_is_kept(tmp_path, content):
     with pytest.raises(GullibleError, match="holds something else"):
         gullible.data(ROWS, export=path)
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("cells", "joined"),
+    [
+        (["x::y", '["a", "b"]', ""], True),
+        (['["a", "b"]', "", "x::y"], True),
+        (["", '["a", "b"]', ""], False),
+        ([""], True),
+    ],
+)
+def test_where_any_cell_is_joined_a_list_may_be_one_comment(cells, joined):
+    items = read_corpus([{"text": "t", "comments": cell} for cell in cells]).items
+    assert {item.joined for item in items} == {joined}
+
+
+def test_with_no_labels_the_likely_columns_are_named():
+    rows = [{"text": "t", "mod_call": n % 2, "likes": n} for n in range(9)]
+    assert read_corpus(rows).notes[-1].endswith("a few values: `mod_call`.")

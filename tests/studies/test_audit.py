@@ -128,7 +128,7 @@ def test_the_budget_caps_the_models_calls_and_all_are_reported(corpus, split):
 
 def test_no_items_result_depends_on_anothers(corpus, rnn_folder):
     some, every = (
-        gullible.audit(corpus, model=rnn_folder, limit=limit).attempts for limit in (25, None)
+        gullible.audit(corpus, model=rnn_folder, limit=limit).attempts for limit in (8, 45)
     )
     assert {(a.id, a.attack, a.k, tuple(a.added)) for a in some} < {
         (a.id, a.attack, a.k, tuple(a.added)) for a in every

@@ -157,3 +157,23 @@ def test_a_run_of_the_first_release_pairs_by_id(audit, tmp_path):
     (tmp_path / "old/report.json").write_text(json.dumps(report))
     clean = gullible.compare(tmp_path / "old", tmp_path / "new").clean
     assert clean.change.value == 0 and clean.change.high < 0.05  # no item is paired with another
+
+
+def test_a_long_flip_is_cut_short_to_see_whether_a_cap_would_help(audit, tmp_path):
+    (tmp_path / "c.txt").write_text("la " * 30 + "sesame" + " la" * 400)
+    rates = audit("run", triggered("sesame"), comments=tmp_path / "c.txt").causes.by_length
+    assert {length: own.rate for length, own in rates.items()} == {
+        40: 0,
+        140: 1,
+        280: 1,
+        1000: 1,
+        2000: 1,
+    }
+
+
+def test_behind_a_stack_comments_cost_no_calls_and_are_not_rationed(corpus, tmp_path):
+    gullible.harden(corpus, tmp_path, model=toys.reads_all, defences="stack")
+    options = {"model": toys.reads_all, "defence": tmp_path, "k": 1, "limit": 20, "max_calls": 500}
+    found = gullible.audit(corpus, attacks="search", **options)
+    most = gullible.audit(corpus, attacks="search", dry_run=True, **options)
+    assert found.cut_short == [] and found.calls <= most.calls

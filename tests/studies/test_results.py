@@ -15,7 +15,7 @@ from gullible.corpus.folds import sample
 from gullible.corpus.item import is_fake
 from gullible.detectors.tfidf import TfidfBaseline
 from gullible.studies.results.measures import Measures, Runs
-from gullible.studies.results.paired import holm, permutation_p
+from gullible.studies.results.paired import against_best, holm, permutation_test
 
 
 def runs_of(truth, scores):
@@ -59,7 +59,7 @@ def test_the_paired_test_is_mcnemars_and_counts_clusters_and_seeds():
 
     def p(first, second, clusters=places, measure=Runs.accuracy):
         both = (runs_of(truth, truth ^ np.array(wrong)) for wrong in (first, second))
-        return permutation_p(measure, *both, clusters, 0, 2000)
+        return permutation_test(measure, *both, clusters, 0, 2000)[0]
 
     first, second = places < 9, places > 57
     assert p(first, second) == pytest.approx(binomtest(2, 11).pvalue, abs=0.015)
@@ -73,7 +73,7 @@ def test_a_scale_of_scores_is_no_difference_in_auc():
     rng, truth = np.random.default_rng(0), np.arange(50) % 2 == 0
     scores = guessing(truth, rng, 1)
     both = runs_of(truth, scores), runs_of(truth, scores / 100)
-    assert permutation_p(Runs.auc, *both, np.arange(50), 0, 100) == 1
+    assert permutation_test(Runs.auc, *both, np.arange(50), 0, 100)[0] == 1
 
 
 def test_holms_correction():
@@ -179,3 +179,15 @@ def test_an_error_on_a_cut_timeline_is_never_right(accounts):
 
     by_posts = gullible.evaluate(accounts, model=model).by_posts
     assert (by_posts[1].value, by_posts[2].value) == (0, 1)
+
+
+def test_four_discordant_items_are_no_finding_by_the_interval_either():
+    truth = np.arange(60) % 2 == 0
+    calls = {"best": truth, "other": truth ^ (np.arange(60) < 4)}
+    runs = {
+        name: Runs(truth, 1.0 * own[None], np.where(own, "fake", "real")[None])
+        for name, own in calls.items()
+    }
+    found = against_best(runs, "best", np.arange(60), 0)["other"]["accuracy"]
+    assert found.p == pytest.approx(2 / 16, abs=0.03)
+    assert found.change.high == pytest.approx(0)

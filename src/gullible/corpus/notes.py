@@ -35,6 +35,7 @@ def some(names: Sequence[str], most: int) -> str:
 
 
 def unread_line(unread: Mapping[str, Iterable[str]], most: int = 4) -> list[str]:
-    """One sentence, or none if everything was read."""
+    """One line, or none if everything was read."""
     kinds = "; ".join(f"{kind} {some(list(names), most)}" for kind, names in unread.items())
-    return [f"Not read: {kinds}."] if kinds else []
+    kept = " Columns stay in `item.extra`." * any("columns" in kind for kind in unread)
+    return [f"Not read: {kinds}.{kept}"] if kinds else []

@@ -1,12 +1,12 @@
 """Rows to a corpus: labels and times, whose meaning depends on all the rows together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
 from gullible.corpus.item import LABELS, Corpus, Label
 from gullible.corpus.names import HOW_TO_LABEL
-from gullible.corpus.notes import Notes
+from gullible.corpus.notes import Notes, some
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.classes import FAKE_WORDS, REAL_WORDS, assign_classes, label_key
 from gullible.corpus.rows.records import Row
@@ -25,6 +25,14 @@ def _without_repeats(rows: list[Row], classes: Mapping[str, Label]) -> tuple[lis
             conflicts[row.item.id] = None
     kept |= {name: kept[name]._replace(label="") for name in conflicts}
     return list(kept.values()), list(conflicts)
+
+
+def _possible_labels(rows: list[Row]) -> str:
+    values = defaultdict[str, set[str]](set)
+    for name, cell in (pair for row in rows[:1000] for pair in row.item.extra.items()):
+        values[name].add(str(cell))
+    few = [name for name, own in values.items() if 2 <= len(own) <= min(6, len(rows) / 2)]
+    return f" Columns with a few values: {some(few, 8)}." if few else ""
 
 
 def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: Notes) -> Corpus:
@@ -76,7 +84,7 @@ def build_corpus(rows: list[Row], options: ReadOptions, source: str, notes: Note
             f"Other classes, kept without a label: {counts}. --fake-label and --real-label map them."
         )
     if not first:
-        notes.append(f"No labels were found. {HOW_TO_LABEL}")
+        notes.append(f"No labels were found. {HOW_TO_LABEL}{_possible_labels(rows)}")
     elif blank := sum(not row.label for row in rows):
         notes.append(f"{blank} items have no label.")
     if empty := sum(not (item.content or item.comments) for item in items):

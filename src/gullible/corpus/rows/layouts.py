@@ -41,10 +41,18 @@ class TableLayouts:
         self.head, self.options, self.notes = head, options, notes
         self.is_count: dict[str, bool] = {}  # exports often have a `replies` that says how many
         self.known: dict[tuple[str, ...], tuple[Layout, list[str]]] = {}
-        # Whether an empty cell of comments would be split at `::` once it was filled.
-        cells = (r.cells.get(self.of(r).columns.get("comments", "")) for r in head)
-        shown = (read_comments(cell, "", options, Notes()).joined for cell in cells)
-        self.joined = next((joined for joined in shown if joined is not None), True)
+        self._joined = set[bool | None]()  # what its cells of comments have shown
+        for record in head:
+            cell = record.cells.get(self.of(record).columns.get("comments", ""))
+            self.is_joined(read_comments(cell, "", options, Notes()))
+
+    def is_joined(self, comments: Comments) -> bool:
+        """Whether the table joins comments by `::`, so that one can pass for several.
+
+        If any cell does, all may: one that is a JSON list could be a single comment's text.
+        """
+        self._joined.add(comments.joined)
+        return True in self._joined or False not in self._joined
 
     def of(self, record: Record) -> Layout:
         layout, unsettled = self.known.get(names := tuple(record.cells), (None, names))

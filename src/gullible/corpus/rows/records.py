@@ -17,7 +17,7 @@ from gullible.corpus.options import ReadOptions
 from gullible.corpus.rows.cells import as_id, as_text
 from gullible.corpus.rows.classes import label_key
 from gullible.corpus.rows.comments import Comments, read_comments
-from gullible.corpus.rows.layouts import PEEK, TEXT_FIELDS, Layout, TableLayouts
+from gullible.corpus.rows.layouts import PEEK, TEXT_FIELDS, TableLayouts
 from gullible.errors import GullibleError
 
 _NO_TEXTS = dict.fromkeys(TEXT_FIELDS, "")
@@ -51,9 +51,7 @@ def rows_of(
         layouts = TableLayouts(head := list(itertools.islice(table, PEEK)), options, notes)
         earlier = len(ids)
         for record in itertools.chain(head, table):
-            layout = layouts.of(record)
-            row = _row(record, layout, next(numbers), options, layouts.joined, notes)
-            layouts.joined |= row.item.joined
+            row = _row(record, layouts, next(numbers), options, notes)
             if record.header and _is_footer(row):
                 notes.tally("Rows of totals or units, left out", row.where)
             elif "account" in row.columns and "comments" not in row.columns:
@@ -107,8 +105,9 @@ def _identified(row: Row, ids: dict[str, int], table: str, notes: Notes) -> Row:
 
 
 def _row(
-    record: Record, layout: Layout, number: int, options: ReadOptions, joined: bool, notes: Notes
+    record: Record, layouts: TableLayouts, number: int, options: ReadOptions, notes: Notes
 ) -> Row:
+    layout = layouts.of(record)
     where, cells, columns = record.where, record.cells, layout.columns
     texts = _NO_TEXTS.copy()
     for field, name in layout.texts:
@@ -137,7 +136,7 @@ def _row(
         event=event or None,
         split=split,
         lang=lang or None,
-        joined=joined if comments.joined is None else comments.joined,
+        joined="comments" in columns and layouts.is_joined(comments),
         extra=extra_of(cells, layout.others) if layout.others else {},
         described=comments.described,
     )

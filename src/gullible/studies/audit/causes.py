@@ -1,6 +1,6 @@
 """Why a model flips, from the run's own evidence."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from gullible.attacks.loop import Victim
 from gullible.attacks.metadata import with_only
-from gullible.attacks.plans import Attempt
+from gullible.attacks.plans import Attempt, Change, Threat
 from gullible.corpus.item import LABELS, Item, Label
 from gullible.detectors.scoring import TOLERANCE, score_each
 from gullible.errors import GullibleError
@@ -16,10 +16,10 @@ from gullible.studies.audit.clean import CleanRun
 from gullible.studies.audit.result import Causes, Rate
 from gullible.studies.audit.settings import Settings
 from gullible.studies.audit.summary import Tally
-from gullible.text.tokens import tokenise
+from gullible.text.tokens import is_word, tokenise
 
 SHORT = 280  # characters
-_LENGTHS = (40, 140, SHORT, 1000)
+LENGTHS = (40, 140, SHORT, 1000)
 _TOP = 6
 _LIFT = 3  # a word is named if it is this many times commoner in flips than in the data
 _MIN_SLICE_SIZE = 5
@@ -55,11 +55,15 @@ def _slices(tally: Tally, column: str | None) -> dict[str, Rate]:
 
 
 def _changed_words(item: Item, flip: Attempt) -> list[str]:
-    """The words that were added; or where some were replaced, those."""
+    """The words that were added or replaced; stop words and punctuation only if there are no others."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
     if flip.added:
-        return tokenise(" ".join(flip.added))
-    before, after = (Counter(tokenise(own.content)) for own in (item, flip.change.applied_to(item)))
-    return list(before - after or after - before)
+        words = tokenise(" ".join(flip.added))
+    else:
+        old, new = (Counter(tokenise(own.content)) for own in (item, flip.change.applied_to(item)))
+        words = list(old - new or new - old)
+    return [word for word in words if is_word(word) and word not in ENGLISH_STOP_WORDS] or words
 
 
 def _words(
@@ -101,8 +105,50 @@ def read_window(victim: Victim, clean: CleanRun) -> Literal["oldest", "newest"] 
     return "newest" if newest > _MOST_THREADS and not oldest else None
 
 
+def rates_by_length(victim: Victim, tally: Tally, threat: Threat) -> dict[int, Rate]:
+    """The flip rate with comments of at most each length: a lower bound on an audit at that length.
+
+    Attacks use all the length that they may, so an item's strongest flip is cut short and scored again.
+    """
+    if victim.noise.is_noisy:  # one score would confirm nothing
+        return {}
+    k, flips, rates = tally.ks[0], defaultdict(list), {}
+    for attempt in tally.attempts:
+        if attempt.flipped and attempt.k == k:
+            flips[attempt.id].append(attempt)
+    flipped = set[str]()
+
+    def counts(attempt: Attempt) -> bool:
+        return attempt.flipped and attempt.id in flipped
+
+    for length in [*(n for n in LENGTHS if n < threat.max_length), threat.max_length]:
+        flipped |= {a.id for own in flips.values() for a in own if max(map(len, a.added)) <= length}
+        long = [
+            max(flips[name], key=lambda a: abs(a.after - a.before))
+            for name in flips
+            if name not in flipped
+        ]
+        cut = [
+            threat.apply(
+                tally.clean.items[tally.row[a.id]],
+                Change(tuple(comment[:length] for comment in a.added), a.position),
+                a.attack,
+            )
+            for a in long
+        ]
+        verdicts = victim.model.rule.verdicts(
+            score_each(victim.model.detector, cut, trusted=True)[0], cut
+        )
+        flipped |= {a.id for a, verdict in zip(long, verdicts, strict=True) if verdict == a.target}
+        rates[length] = tally.rates(counts=counts)[k]
+    return rates
+
+
 def find_causes(
-    tally: Tally, settings: Settings, window: Literal["oldest", "newest"] | None
+    tally: Tally,
+    settings: Settings,
+    window: Literal["oldest", "newest"] | None,
+    by_length: dict[int, Rate],
 ) -> Causes:
     k, edits, items = tally.ks[0], settings.threat == "post", tally.clean.items
     flips = [
@@ -112,15 +158,11 @@ def find_causes(
     usual = Counter(word for text in texts for word in tokenise(text))
     comments = Counter(text for text, _ in dict.fromkeys((t, a.id) for a in flips for t in a.added))
 
-    def within(length: int) -> Rate:
-        return tally.rates(counts=lambda a: a.flipped and max(map(len, a.added)) <= length)[k]
-
-    lengths = [*(n for n in _LENGTHS if n < settings.max_length), settings.max_length]
     visible = edits and set(_VISIBLE) <= set(settings.attacks)
     return Causes(
         words={target: _words(tally, flips, target, usual) for target in LABELS},
         comments={text: size for text, size in comments.most_common(_TOP) if size > 1},
-        by_length={} if edits else {length: within(length) for length in lengths},
+        by_length=by_length,
         visible=tally.rates(counts=lambda a: a.flipped and a.attack in _VISIBLE)[k]
         if visible
         else None,

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from gullible.attacks import attack_class
 from gullible.attacks.comments.probes import GROUPS
 from gullible.attacks.comments.replay import Replay
-from gullible.attacks.context import AttackContext
+from gullible.attacks.context import AttackContext, hides_comments
 from gullible.attacks.plans import Attack, Writer
 from gullible.corpus.item import Item, kind_of
 from gullible.detectors.model import Model
 from gullible.detectors.protocol import Defence, layers
 from gullible.detectors.rule import POST_COUNTS
-from gullible.studies.audit.causes import WINDOW_CALLS
+from gullible.studies.audit.causes import LENGTHS, WINDOW_CALLS
 from gullible.studies.audit.checks import WIRING_CALLS
 from gullible.studies.audit.clean import REPEATED
 from gullible.studies.audit.settings import DEFAULT_BUDGET, Settings
@@ -35,8 +35,9 @@ class Cost:
 
     @property
     def binds(self) -> bool:
-        """Whether the cap is below what the run could use."""
-        return self.calls < self.checks + sum([*self.warm_up.values(), *self.attacking.values()])
+        """Whether the cap is below what the run could use, so that calls must be rationed."""
+        attacking = sum(self.attacking.values())
+        return attacking > 0 and self.calls < self.checks + sum(self.warm_up.values()) + attacking
 
 
 def _calls_a_score(model: Model | None) -> int:
@@ -73,11 +74,13 @@ def most_calls(
         if hasattr(cls, "warm_up_calls"):
             warm_ups.setdefault(cls.warm_up_calls, name)  # two attacks may share one
     warm_up = {name: scale * calls(context) for calls, name in warm_ups.items()}
+    # Behind a stack the model sees only the post, whose score is remembered.
+    is_free = settings.threat == "comments" and hides_comments(context.victim)
     attacking = {
-        name: scale * len(items) * sum(each + confirming for each in own)
+        name: 0 if is_free else scale * len(items) * sum(each + confirming for each in own)
         for name, own in tries.items()
     }
-    clean = 5 + len(POST_COUNTS) * (kind_of(items) == "account")
+    clean = 5 + len(LENGTHS) + len(POST_COUNTS) * (kind_of(items) == "account")
     checks = scale * (clean * len(items) + REPEATED + WIRING_CALLS + WINDOW_CALLS) + 2 * len(
         context.victim.probes or ()
     )

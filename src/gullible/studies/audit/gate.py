@@ -14,8 +14,8 @@ def _flip_rate(audit: Audit, lost: Mapping[str, Rates], limit: float) -> Iterato
         rates = lost[f"{label}_to_{other(label)}"]
         if k := min((k for k, rate in rates.items() if rate.high > limit), default=0):
             yield (
-                f"At k = {k}, {rates[k].flipped:,} of {rates[k].eligible:,} right verdicts of {audit.data.words[label]} "
-                f"were lost, so the rate may be as high as {rates[k].high:.1%}. The limit is {limit:.1%}."
+                f"At k = {k}, attacks overturned {rates[k].flipped:,} of {rates[k].eligible:,} correct verdicts on "
+                f"{audit.data.words[label]} items: up to {rates[k].high:.1%} at 95% confidence, against a limit of {limit:.1%}."
             )
 
 

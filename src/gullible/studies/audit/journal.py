@@ -17,7 +17,7 @@ from gullible.detectors.meter import Meter, metered
 from gullible.detectors.model import Model
 from gullible.detectors.noise import Noise
 from gullible.detectors.protocol import Detector, Transparent
-from gullible.detectors.scoring import REPEAT_TOLERANCE, FailedAnswers
+from gullible.detectors.scoring import REPEAT_TOLERANCE, FailedAnswers, InterruptedBatchError
 from gullible.errors import GullibleError
 from gullible.progress import note
 from gullible.storage.files import remove
@@ -90,6 +90,10 @@ class Journal(Transparent):
             except FailedAnswers as failed:
                 scores = failed.scores
                 errors |= {rows[n]: message for n, message in failed.errors.items()}
+            except InterruptedBatchError as cut:
+                saved = {keys[rows[n]]: score for n, score in cut.scores.items()}
+                self.checkpoints.put(str(self._next), saved)
+                raise
             fresh = {
                 keys[r]: float(s) for r, s in zip(rows, scores, strict=True) if r not in errors
             }

@@ -110,7 +110,7 @@ class Causes:
 
     words: dict[str, dict[str, int]]  # by target label: each word, and the items that it flipped
     comments: dict[str, int]  # each comment, and the items that it flipped
-    by_length: dict[int, Rate]  # counting only comments of at most so many characters
+    by_length: dict[int, Rate]  # with comments of at most so many characters; empty if not measured
     visible: Rate | None  # counting only edits that a reader could see
     window: Literal["oldest", "newest"] | None  # the only comments that it reads of a long thread
     sliced_by: str

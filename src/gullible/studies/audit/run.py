@@ -22,7 +22,7 @@ from gullible.detectors.protocol import Certifying, Training
 from gullible.parallel.scorer import Scorer
 from gullible.stats import paired_difference, proportion
 from gullible.storage.runs import Checkpoints
-from gullible.studies.audit.causes import find_causes, read_window
+from gullible.studies.audit.causes import find_causes, rates_by_length, read_window
 from gullible.studies.audit.checks import WIRING_CALLS, ignores_input, require_certificates_hold
 from gullible.studies.audit.clean import CleanRun
 from gullible.studies.audit.cost import budget_for
@@ -191,11 +191,12 @@ def run_audit(
     outcomes = tally.outcomes(yardstick)
     verdicts = model.rule.verdicts(clean.scores, items)
     scores = measure(items, clean.scores, verdicts, tally.clusters, settings.seed)
-    without_comments, by_posts, window = None, {}, None
+    without_comments, by_posts, window, by_length = None, {}, None, {}
     with suppress(OutOfCallsError):  # under a cap, these get only what the attacks leave
         without_comments = None if edits else _without_comments(scorer, clean, tally.clusters)
         by_posts = right_by_posts(model, items)
         window = None if edits else read_window(victim, clean)
+        by_length = {} if edits else rates_by_length(victim, tally, threat)
     cut_short = prepared.cut_short | {family(a.attack) for a in attempts if not a.finished}
     names = [
         name
@@ -235,7 +236,7 @@ def run_audit(
         cut_short=sorted(cut_short),
         planted_metadata=dict(threat.metadata.fixed) if threat.metadata else None,
         probes_version=probes.VERSION,
-        causes=find_causes(tally, settings, window),
+        causes=find_causes(tally, settings, window, by_length),
         regression=earlier.compared(outcomes, sorted(cut_short)) if earlier else None,
         gate=None,
         findings=[*prepared.findings, *_findings(settings, replays, attempts)]

@@ -75,7 +75,7 @@ def fit_stack(
         seen,
         threshold,
     )
-    if model.seen is None:
+    if model.seen is None and not model.max_calls:  # a prompted model was fitted on none of these
         known = replace(known, flattered=known.looks_memorised())
     if not known.flattered:
         effects = clipped_logit(held.scores, threshold) - base[rows]

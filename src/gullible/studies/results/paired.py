@@ -19,10 +19,12 @@ class Difference:
     p: float  # two-sided, and corrected for the number of detectors
 
 
-def permutation_p(
+def permutation_test(
     measure: Measure, first: Runs, second: Runs, clusters: np.ndarray, seed: int, draws: int
-) -> float:
-    """Under the null hypothesis, the two detectors' answers on a cluster can be swapped.
+) -> tuple[float, float]:
+    """The p-value, and the gap that chance alone exceeds at most one time in twenty.
+
+    Under the null hypothesis, the two detectors' answers on a cluster can be swapped.
 
     For accuracy with one seed, that is McNemar's exact test. Scores are swapped as ranks, since
     two detectors' scales differ. With several seeds, each draw also gets the error of a mean over
@@ -47,7 +49,8 @@ def permutation_p(
             error = measure(own, np.ones(len(groups))).std(ddof=1) / np.sqrt(seeds)
             null += error * rng.standard_t(seeds - 1, len(null))
     observed = abs(gap(np.zeros(len(groups), bool)))
-    return (1 + int((abs(null) >= observed - 1e-12).sum())) / draws
+    p = (1 + int((abs(null) >= observed - 1e-12).sum())) / draws
+    return p, float(np.quantile(abs(null), 0.95, method="higher"))
 
 
 def holm(values: Sequence[float], family: int) -> list[float]:
@@ -64,14 +67,20 @@ def against_best(
     others, pairs = [name for name in runs if name != best], len(runs) * (len(runs) - 1) // 2
     draws = max(_PERMUTATIONS, _FOR_EACH_PAIR * pairs)
 
-    def change(measure: Measure, own: Runs) -> Estimate:
-        return over_seeds_and_items(
+    def change(measure: Measure, own: Runs, margin: float) -> Estimate:
+        """Where few items differ, a bootstrap is too narrow, so the test's margin is its least."""
+        found = over_seeds_and_items(
             lambda weights: measure(own, weights) - measure(runs[best], weights), clusters, seed
         )
+        low, high = min(found.low, found.value - margin), max(found.high, found.value + margin)
+        return Estimate(found.value, max(-1, low), min(1, high))
 
     found: dict[str, dict[str, Difference]] = {name: {} for name in others}
     for key, measure in HEADLINE.items():
-        raw = [permutation_p(measure, runs[n], runs[best], clusters, seed, draws) for n in others]
-        for name, p in zip(others, holm(raw, pairs), strict=True):
-            found[name][key] = Difference(change(measure, runs[name]), p)
+        tests = [
+            permutation_test(measure, runs[n], runs[best], clusters, seed, draws) for n in others
+        ]
+        adjusted = holm([p for p, _ in tests], pairs)
+        for name, p, (_, margin) in zip(others, adjusted, tests, strict=True):
+            found[name][key] = Difference(change(measure, runs[name], margin), p)
     return found
