@@ -77,8 +77,7 @@ def test_a_certificate_says_nothing_of_the_post(corpus, tmp_path):
 def test_a_comment_audit_gives_the_command_that_attacks_the_post(cli, threads_file, toys_file):
     model = f"{toys_file}:reads_all"
     said = cli("audit", threads_file, "--model", model, "--attacks", "random", "--out", "run")
-    command = next(line for line in said.splitlines() if "post itself was not attacked" in line)
-    words = shlex.split(command.partition(": gullible ")[2])
+    words = shlex.split(said.partition("did not attack it.\n   $ gullible ")[2].splitlines()[0])
     found = cli(*words, "--attacks", "disguise", "--json")
     assert (found["settings"]["threat"], found["model"]["name"]) == ("post", "toys.py:reads_all")
 

@@ -41,8 +41,8 @@ from gullible.storage.files import to_json
 from gullible.storage.fingerprints import fingerprint
 from gullible.storage.folders import state_files
 from gullible.storage.runs import REPORT, checkpoints_of, open_run
-from gullible.studies.audit.baseline import Baseline, take_baseline
 from gullible.studies.audit.causes import slice_values
+from gullible.studies.audit.clean import CleanRun, run_clean
 from gullible.studies.audit.cost import affordable_items, most_calls
 from gullible.studies.audit.journal import paying_once
 from gullible.studies.audit.redaction import redacted
@@ -181,7 +181,7 @@ def audit(
                 require_same_model(meter, victim.probes or (), defence)
             # A paid model's requests are concurrent already, and one process must count them.
             scorer = Scorer(victim, meter, workers if workers and not paid else Workers())
-            clean = take_baseline(victim, items, scorer, certify=threat == "comments")
+            clean = run_clean(victim, items, scorer, certify=threat == "comments")
             victim = _known_by_its_scores(victim, clean) if given else victim
             noise = clean.repeatability
             attacking = replace(context, victim=victim, meter=meter, scorer=scorer)
@@ -233,7 +233,7 @@ def _untrained(items: Sequence[Item]) -> np.ndarray:
     raise AssertionError("The model is trained only once the run is known to be real.")
 
 
-def _known_by_its_scores(model: Model, baseline: Baseline) -> Model:
+def _known_by_its_scores(model: Model, clean: CleanRun) -> Model:
     """A user's model can change behind the same file or URL, so its scores join its fingerprint."""
-    scores = None if model.built_in else np.nan_to_num(baseline.scores, nan=-1).round(5).tolist()
+    scores = None if model.built_in else np.nan_to_num(clean.scores, nan=-1).round(5).tolist()
     return replace(model, fingerprint=fingerprint(model.fingerprint, scores))

@@ -1,4 +1,4 @@
-"""Results as pages. A page is described once, and rendered as HTML or as terminal text."""
+"""Results as pages. A page is described once, and rendered as HTML, Markdown or terminal text."""
 
 from pkgutil import resolve_name
 

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Arc
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from gullible.printable import printable
 from gullible.report.page import cut
@@ -32,6 +32,10 @@ _STYLE: Any = {
     "grid.color": "#e4e4e4",
     "legend.frameon": False,
 }
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:.4g}%"
 
 
 def _ranges(series: Series) -> np.ndarray:
@@ -70,8 +74,10 @@ def _lines(axes: Any, chart: Chart) -> None:
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.grid(axis="y")
     if chart.shares:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set_ylim(max(0, axes.get_ylim()[0]), min(1, axes.get_ylim()[1]))
+        axes.yaxis.set_major_formatter(_percent)
+        # A flip rate is read against zero; accuracies differ far above it.
+        low, high = axes.get_ylim()
+        axes.set_ylim(0 if chart.y_label == "flip rate" else max(0, low), min(1, high))
 
 
 def _bars(axes: Any, chart: Chart) -> None:
@@ -93,7 +99,7 @@ def _bars(axes: Any, chart: Chart) -> None:
         )
     axes.set_yticks(range(len(names)), map(_label, names))
     axes.set(xlabel=chart.y_label, xlim=(0, 1), ylim=(len(names) - 0.5, -0.5))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     axes.grid(axis="x")
 
 
@@ -121,12 +127,12 @@ def _arcs(axes: Any, chart: Chart) -> None:
 
 @lru_cache(maxsize=64)  # a page and its exports share their charts
 def to_svg(chart: Chart) -> str:
-    bars = len(chart.series[0].x) * len(chart.series) if chart.style == "bars" else 0
+    bars = len(chart.series[0].x) * len(chart.series)
+    height = 1.2 + 0.18 * bars if chart.style == "bars" else 3.1  # inches
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph|Matplotlib currently"
-        )  # the browser draws the text
-        figure = Figure(figsize=(4.7, max(3.1, 1.1 + 0.17 * bars)), layout="constrained")
+        # The browser draws the text, so matplotlib's fonts need not have it.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
+        figure = Figure(figsize=(4.7, height), layout="constrained")
         {"lines": _lines, "bars": _bars, "arcs": _arcs}[chart.style](figure.add_subplot(), chart)
         if len(chart.series) > 1:
             longest = max(len(series.name) for series in chart.series)

@@ -68,7 +68,7 @@ def latex_table(table: Table) -> str:
         *(r"\hline", head, r"\hline", *rows, r"\hline"),
         r"\end{tabular}",
     ]
-    fallback = [_FALLBACK] * any(r"\unicodeor" in line for line in body)
+    fallback = [_FALLBACK] if any(r"\unicodeor" in line for line in body) else []
     return "\n".join([*fallback, r"\begin{table}[htbp]", *body, r"\end{table}", ""])
 
 

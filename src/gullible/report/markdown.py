@@ -22,15 +22,28 @@ def markdown_table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def _code(command: str) -> str:
+    """Indented under a list item, which no text can close as it could a fence."""
+    return " " * 7 + printable(command).replace("\n", "\\n")
+
+
 def _blocks(page: Page) -> Iterator[str]:
     yield f"## {markdown_text(page.headline)}"
+    if page.gate:
+        reasons = (f"> - {markdown_text(reason)}" for reason in page.gate.reasons)
+        yield "\n".join([f"> **{page.gate.title}**", *reasons])
     yield from (f"> **{markdown_text(alert)}**" for alert in page.alerts)
-    yield from map(markdown_text, page.lead)
+    yield from map(markdown_text, [*page.lead, *page.notes])
     for section in (section for section in page.sections if section.brief):
         yield f"### {markdown_text(section.title)}"
         yield from (f"- {markdown_text(point)}" for point in section.points)
+        for number, (text, command) in enumerate(section.steps, 1):
+            yield f"{number}. {markdown_text(text)}"
+            if command:
+                yield _code(command)
         for table in section.tables:
-            yield from [f"**{markdown_text(table.title)}**"] * bool(table.title)
+            if table.title:
+                yield f"**{markdown_text(table.title)}**"
             yield markdown_table(table)
 
 

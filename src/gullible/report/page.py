@@ -1,7 +1,7 @@
 """What a page is made of. Every string in it is plain text, and renderers escape all of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from gullible.stats import Estimate
@@ -42,6 +42,25 @@ class Example:
     note: str = ""
 
 
+class Step(NamedTuple):
+    """Something to do, and the command that does it."""
+
+    text: str
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Banner:
+    """The verdict of a gate."""
+
+    passed: bool
+    reasons: Sequence[str] = ()
+
+    @property
+    def title(self) -> str:
+        return "Gate passed." if self.passed else "Gate failed."
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -50,6 +69,8 @@ class Section:
     charts: Sequence[Chart] = ()
     examples: Sequence[Example] = ()
     points: Sequence[str] = ()
+    steps: Sequence[Step] = ()
+    legend: Mapping[str, str] = field(default_factory=dict)  # what the tables' names mean
     code: str = ""
     brief: bool = True  # whether the terminal shows it too
 
@@ -62,6 +83,8 @@ class Page:
     alerts: Sequence[str] = ()
     tiles: Sequence[Tile] = ()
     sections: Sequence[Section] = ()
+    notes: Sequence[str] = ()  # how the figures were got, in small print under the lead
+    gate: Banner | None = None
 
 
 def percent(share: float) -> str:
@@ -84,6 +107,11 @@ def points(change: Estimate, unit: str = " points") -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{'one' if number == 1 else f'{number:,}'} {noun}{'s' * (number != 1)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """As prose: a, b and c."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def cut(text: str, most: int) -> str:
@@ -110,7 +138,7 @@ def cell_text(cell: Cell) -> str:
 def error_alerts(errors: dict[str, str]) -> list[str]:
     if not errors:
         return []
-    summary = f"Incomplete: {count(len(errors), 'item')} met an error, and so never count{'s' * (len(errors) == 1)} as right or as robust."
+    summary = f"Incomplete: {count(len(errors), 'item')} met an error. Such an item never counts as right or as robust."
     return [
         summary,
         *(

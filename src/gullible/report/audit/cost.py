@@ -11,9 +11,11 @@ def cost_page(cost: Cost) -> Page:
     lead = [
         "A call is one item scored. Most runs need far fewer, since an attack stops at a flip, and gives up on an item that is far out of its reach."
     ]
-    lead += [
-        "That is the cap. Without it the run could cost the sum below, so attacks may be stopped early, and then a gate fails."
-    ] * cost.binds
+    if cost.binds:
+        lead.append(
+            f"That figure is the cap. With none, the run could cost {cost.checks + sum([*cost.warm_up.values(), *cost.attacking.values()]):,}. "
+            "So attacks may be stopped early, and --max-flip-rate cannot then pass; a smaller --limit leaves more calls for each item."
+        )
     return Page(
         f"cost of an audit of {cost.model}",
         f"At most {cost.calls:,} calls of {cost.model}, for {count(cost.items, 'test item')}. Nothing was run.",

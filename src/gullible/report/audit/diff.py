@@ -70,5 +70,6 @@ def new_characters(before: str, after: str) -> str:
         if not regex.match(f"[{UNSPACED}]", c) or not unicodedata.is_normalized("NFKC", c)
     ]
     names = [f"{_code(c)} {unicodedata.name(c, '').lower()}".strip() for c in odd[:_NAMED]]
-    names += [f"and {len(odd) - _NAMED} more"] * (len(odd) > _NAMED)
+    if len(odd) > _NAMED:
+        names.append(f"and {len(odd) - _NAMED} more")
     return f"New characters: {', '.join(names)}." if names else ""

@@ -13,11 +13,20 @@ _SHOWN_COMMENTS = 3
 _CHARACTERS = 400
 
 
+def _score(score: float, threshold: float) -> str:
+    """With as many digits as show which side of the threshold it is on."""
+    digits = next(
+        (n for n in range(2, 7) if (round(score, n) >= threshold) == (score >= threshold)), 7
+    )
+    return f"{score:.{digits}f}"
+
+
 def _caption(audit: Audit, item: Item, attempt: Attempt, cause: str) -> str:
     words = audit.data.words
+    before, after = (_score(p, audit.settings.threshold) for p in (attempt.before, attempt.after))
     return (
-        f"Item {cut(item.id, 40)} is {words[str(item.label)]}. {cause}, the model calls it {words[attempt.target]}: "
-        f"P({words['fake']}) went from {attempt.before:.2f} to {attempt.after:.2f}."
+        f"Item {cut(item.id, 40)} is labelled {words[str(item.label)]}. {cause}, the model calls it {words[attempt.target]}: "
+        f"P({words['fake']}) went from {before} to {after}."
     )
 
 
@@ -34,8 +43,13 @@ def _comments(texts: Sequence[str], added: bool, noun: str) -> list[Span]:
 def _thread(audit: Audit, item: Item, attempt: Attempt) -> Example:
     real = _comments(item.comments, False, comment_noun(audit))
     added = _comments(attempt.added, True, comment_noun(audit))
+    cause = f"With what the attack \u201c{attempt.attack}\u201d added"
+    if attempt.natural:
+        cause = (
+            f"With {count(len(attempt.added), f'real {comment_noun(audit)}')} on its topic added"
+        )
     return Example(
-        _caption(audit, item, attempt, f"With what the attack \u201c{attempt.attack}\u201d added"),
+        _caption(audit, item, attempt, cause),
         [Span(cut(item.content, _CHARACTERS), "same")],
         added + real if attempt.position == "first" else real + added,
     )
@@ -55,7 +69,7 @@ def examples(audit: Audit) -> Section:
     key = "Removed text is struck out, and new text is shaded. A character that cannot be seen is given by its code, as [U+200B]."
     return Section(
         "Examples",
-        [key] * edits_post(audit),
+        [key] if edits_post(audit) else [],
         examples=[show(audit, *example) for example in audit.examples],
         brief=False,
     )

@@ -29,7 +29,7 @@ def to_junit(audit: Audit) -> bytes:
         case = SubElement(suite, "testcase", classname="gullible.audit", name=name)
         if problems:
             SubElement(case, kind, message=_text(problems[0])).text = _text(*problems)
-    SubElement(suite, "system-out").text = _text(page.headline, *page.lead)
+    SubElement(suite, "system-out").text = _text(page.headline, *page.lead, *page.notes)
     indent(root)
     xml: bytes = tostring(root, "utf-8", xml_declaration=True)
     return xml + b"\n"

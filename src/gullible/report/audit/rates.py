@@ -1,11 +1,14 @@
 """Flip rates by attack, direction and place."""
 
-from gullible.attacks import attack_summary
+from collections.abc import Mapping
+
 from gullible.report.audit.wording import (
+    attack_legend,
     comment_noun,
     edits_post,
     estimate,
     named_directions,
+    natural_rate,
     rate_cell,
     unit_of_k,
 )
@@ -13,67 +16,80 @@ from gullible.report.page import Section, percent, points, share
 from gullible.studies.audit.result import Audit, Rates, Regression
 from gullible.studies.figures import Cell, Chart, Series, Table
 
-
-def _series(name: str, rates: Rates) -> Series:
-    return Series(name, list(rates), [estimate(rate) for rate in rates.values()])
+_AS_LINES = ("worst case", "search", "natural", "random", "edited", "padded")
 
 
-def _legend(audit: Audit) -> str:
-    lines = [
-        f"{name}: {summary}".replace("comment", comment_noun(audit))
-        for name in audit.attacks
-        if (summary := attack_summary(name))
+def _distinct_lines(named: Mapping[str, Rates]) -> list[Series]:
+    """Rates over k. Those that would hide one another share a line, and two points make none."""
+    names: dict[tuple[float | None, ...], list[str]] = {}
+    for name, rates in named.items():
+        if len(rates) > 2:
+            names.setdefault(tuple(rate.rate for rate in rates.values()), []).append(name)
+    lines = {" = ".join(same): named[same[0]] for same in names.values()}
+    return [
+        Series(name, list(own), list(map(estimate, own.values()))) for name, own in lines.items()
     ]
-    lines.append(
-        f"Queries are calls of the model; those of the warm-up are on training items. With the clean scores, "
-        f"the checks and the confirmation of every flip, the run made {audit.calls:,} calls."
+
+
+def _calls_note(audit: Audit) -> str:
+    note = (
+        "Warm-up calls are on train items. With the clean scores, the checks and the confirmation "
+        f"of every flip, the run made {audit.calls:,} calls of the model."
     )
-    if audit.model.gradients_from:
-        lines.append(f"Gradients came from {audit.model.gradients_from}.")
-    return " ".join(lines)
+    source = audit.model.gradients_from
+    return f"{note} Gradients came from {source}." if source else note
 
 
 def by_attack(audit: Audit) -> Section:
+    """The groups of `probes` are left to the causes."""
     ks = list(audit.worst_case)
+    attacks = {name: own for name, own in audit.attacks.items() if not name.startswith("probes:")}
+    totals = {"natural": audit.natural} if natural_rate(audit, ks[0]) else {}
+    totals["worst case"] = audit.worst_case
     rows: list[list[Cell]] = [
         [
-            name,
+            f"{name} (stopped early)" if name in audit.cut_short else name,
             *map(rate_cell, rates.values()),
             f"{audit.queries[name].per_item[ks[0]]:.1f}",
             audit.queries[name].warm_up,
         ]
-        for name, rates in audit.attacks.items()
+        for name, rates in attacks.items()
     ]
-    totals = ({"natural": audit.natural} if audit.natural else {}) | {
-        "worst case": audit.worst_case
-    }
     rows += [[name, *map(rate_cell, rates.values()), None, None] for name, rates in totals.items()]
-    named = {n: rates for n, rates in audit.attacks.items() if not n.startswith("probes:")} | totals
+    measured = {name: own for name, own in (attacks | totals).items() if own[ks[0]].eligible}
     bars = [
-        Series(f"k = {k}", list(named), [estimate(rates[k]) for rates in named.values()])
+        Series(f"k = {k}", list(measured), [estimate(rates[k]) for rates in measured.values()])
         for k in sorted({ks[0], ks[-1]})
     ]
-    drawn = ("worst case", "search", "natural", "random", "edited", "padded")
-    lines = [_series(name, named[name]) for name in drawn if name in named]
-    columns = ["attack", *(f"k = {k}" for k in ks), "queries an item", "warm-up queries"]
+    charts = [Chart("Attacks side by side", "", "flip rate", bars, "bars")] if measured else []
+    if lines := _distinct_lines({name: measured[name] for name in _AS_LINES if name in measured}):
+        charts.append(Chart(f"By {unit_of_k(audit)}s", "k", "flip rate", lines))
+    text = (
+        f"The flip rate is the share of correct verdicts that up to k {unit_of_k(audit)}s overturn."
+    )
+    if edits_post(audit):
+        text += " Invisible edits cost nothing against k."
+    legend = attack_legend(audit, attacks)
+    if "natural" in totals:
+        legend["natural"] = (
+            f"Any flip by unaltered real {comment_noun(audit)}s on the item's topic."
+        )
+    legend["worst case"] = "Any flip, by any attack."
+    columns = ["attack", *(f"k = {k}" for k in ks), "calls an item", "warm-up calls"]
     return Section(
         "Flip rate by attack",
-        [
-            f"The flip rate is the share of correct verdicts that up to k {unit_of_k(audit)}s overturn. "
-            + "Invisible edits cost nothing against k. " * edits_post(audit)
-            + "Ranges and bands are 95% intervals. The worst case counts an item if any attack flipped it."
-        ],
-        [Table("", columns, rows, _legend(audit))],
-        [
-            Chart("Attacks side by side", "", "flip rate", bars, "bars"),
-            *[Chart(f"By {unit_of_k(audit)}s", "k", "flip rate", lines)] * (len(ks) > 2),
-        ],
+        [f"{text} Ranges are 95% intervals."],
+        [Table("", columns, rows, _calls_note(audit))],
+        charts,
+        legend=legend,
     )
 
 
 def by_direction(audit: Audit) -> Section:
     ks, directions, noun = list(audit.worst_case), named_directions(audit), comment_noun(audit)
-    named = directions | {f"placed {place}": rates for place, rates in audit.positions.items()}
+    named = dict(directions)
+    if not audit.cut_short:  # under a cap, a flip in one place may leave the other untried
+        named |= {f"flipped when placed {place}": rates for place, rates in audit.positions.items()}
     rows: list[list[Cell]] = [[name, *map(rate_cell, own.values())] for name, own in named.items()]
     rows.append(["accuracy under attack", *map(share, audit.accuracy_under_attack.values())])
     note = "Attacks give a lower bound on what an adversary can do."
@@ -86,17 +102,16 @@ def by_direction(audit: Audit) -> Section:
         note += (
             f" Certified accuracy is proven: no mix of up to k added and removed {noun}s, whatever they say, "
             "can push accuracy on these items below it."
-            + " It does not cover edits to the post."
-            * (audit.data.kind != "account")
         )
+        if audit.data.kind != "account":
+            note += " It does not cover edits to the post."
     if audit.data.kind == "account" or audit.settings.unsure_margin:
         rows.append(["made unsure, not flipped", *audit.made_unsure.values()])
-    lines = [_series(name, rates) for name, rates in directions.items()]
-    charts = [Chart("By direction", "k", "flip rate", lines)] * (len(ks) > 2)
+    lines = _distinct_lines(directions)
     return Section(
-        "By direction" + " and place" * bool(audit.positions),
+        "By direction and place" if len(named) > len(directions) else "By direction",
         tables=[Table("", ["worst case", *(f"k = {k}" for k in ks)], rows, note)],
-        charts=charts,
+        charts=[Chart("By direction", "k", "flip rate", lines)] if lines else [],
     )
 
 
@@ -107,10 +122,10 @@ def against_baseline(audit: Audit, regression: Regression) -> Section:
             audit.data.words[each.label] if each.label else "all",
             percent(each.before),
             percent(each.after),
-            points(each.change),
+            points(each.change, unit=""),
         ]
         for each in regression.changes
     ]
-    columns = ["attack", "items", "baseline's accuracy", "this model's", "change"]
+    columns = ["attack", "items", "baseline's accuracy", "this model's", "change, in points"]
     note = "Paired item by item. The gate fails where a change's whole interval is below zero."
     return Section("Against the baseline", tables=[Table("", columns, rows, note)])

@@ -1,8 +1,10 @@
 """The page that compares two audits."""
 
-from gullible.report.page import Page, Section, Tile, count, percent, points, share
+from gullible.report.page import Page, Section, Tile, count, interval, percent, points, share
 from gullible.studies.compare import Comparison, Pair
 from gullible.studies.figures import Cell, Chart, Series, Table
+
+_INCOMPLETE = "Incomplete: a model raised an error on some items, which count as lost."
 
 
 def _row(name: str, pair: Pair) -> list[Cell]:
@@ -13,7 +15,7 @@ def _row(name: str, pair: Pair) -> list[Cell]:
 def _against_ignoring(result: Comparison, k: int) -> str:
     clean, attacked = result.over_yardstick[0], result.over_yardstick[k]
     if attacked.low > 0 or (clean.low > 0 and attacked.high >= 0):
-        verdict = "Reading comments is worth its risk here"
+        verdict = "The second model does better than our comment-free detector"
     elif clean.low > 0:
         verdict = "Reading comments gains on clean threads, and loses under attack"
     elif attacked.high < 0:
@@ -49,33 +51,32 @@ def comparison_page(result: Comparison) -> Page:
             if p.before or p.after
         ),
         *(_row(f"flip rate, k = {n}", pair) for n, pair in result.flip_rates.items()),
-        ["model calls", *result.calls, None],
+        ["calls that the audit made", *result.calls, None],
     ]
     note = "Ranges are 95% intervals. A flip rate is the share of a model's own right verdicts that an attack overturned."
     if any(pair.before or pair.after for pair in result.certified.values()):
         note += (
             " Certified means right, and proven to stay so under any k added or removed comments."
         )
+    lead = [
+        f"The first (before) is {result.models[0]} and the second (after) is {result.models[1]}, paired over "
+        f"{count(result.items, 'item')} of {result.source}. Clean accuracy changes by {points(clean.change)}."
+    ]
+    if not edits:
+        lead.append(_against_ignoring(result, k))
+    tiles = {
+        "accuracy with no attack, before": clean.before,
+        "accuracy with no attack, after": clean.after,
+        "accuracy under attack, before": attacked.before,
+        "accuracy under attack, after": attacked.after,
+    }
+    table = Table("", ["measure", "before", "after", "change, in points"], rows, note)
     return Page(
         "comparison",
         f"Attacked with {count(k, 'edited word' if edits else 'planted comment')}, the second model is right on "
         f"{percent(attacked.after.value)} of items, and the first on {percent(attacked.before.value)}.",
-        [
-            f"The first (before) is {result.models[0]} and the second (after) is {result.models[1]}, paired over {count(result.items, 'item')} of {result.source}. Clean accuracy changes by {points(clean.change)}.",
-            *([] if edits else [_against_ignoring(result, k)]),
-        ],
-        ["Incomplete: a model raised an error on some items, which count as lost."]
-        * result.incomplete,
-        [
-            Tile(percent(getattr(pair, side).value), f"{side}, {name}")
-            for side in ("before", "after")
-            for name, pair in {"clean": clean, "under attack": attacked}.items()
-        ],
-        [
-            Section(
-                "Before and after",
-                tables=[Table("", ["", "before", "after", "change, in points"], rows, note)],
-                charts=[_chart(result)],
-            )
-        ],
+        lead,
+        [_INCOMPLETE] if result.incomplete else [],
+        [Tile(percent(own.value), name, interval(own)) for name, own in tiles.items()],
+        [Section("Before and after", tables=[table], charts=[_chart(result)])],
     )

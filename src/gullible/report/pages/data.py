@@ -32,19 +32,17 @@ def data_page(result: Description) -> Page:
         "No duplicates, conflicts, boilerplate or shortcuts were found."
     ]
     held = count(result.comments, "post" if result.kind == "account" else "comment")
-    unread = [f"{kind.capitalize()}: {some(names, 30)}." for kind, names in result.unread.items()]
-    kept = ["Columns other than labels are kept in `extra`."] * any(
-        "col" in k for k in result.unread
-    )
     items = result.corpus.items
     sample = next((item for item in items if item.comments), items[0]) if items else Item("")
-    return Page(
-        "data",
-        f"{result.source}: {count(result.items, result.kind)}, with {held}.",
-        lead,
-        sections=[
-            *[Section("Not read", kept, points=unread)] * bool(unread),
-            Section("A sample item", points=_sample(sample)),
-            Section("Checks", points=checks),
-        ],
-    )
+    sections = [Section("A sample item", points=_sample(sample)), Section("Checks", points=checks)]
+    if result.unread:
+        unread = [
+            f"{kind.capitalize()}: {some(names, 30)}." for kind, names in result.unread.items()
+        ]
+        if any("col" in kind for kind in result.unread):
+            unread.append(
+                "Columns other than labels are kept in `extra`, for your model and for --slice-by."
+            )
+        sections.insert(0, Section("Not read", points=unread))
+    headline = f"{result.source}: {count(result.items, result.kind)}, with {held}."
+    return Page("data", headline, lead, sections=sections)

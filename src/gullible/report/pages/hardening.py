@@ -18,13 +18,14 @@ def _accuracy(result: Hardening) -> Section:
     found, figures = result.certification, {"undefended": result.before, "defended": result.after}
     if isinstance(found, Stacking):
         figures |= {f"certified, k = {k}": each for k, each in found.certified.items()}
-        figures["if it ignored comments"] = found.ignoring_comments
+        if found.reads_comments:
+            figures["if it ignored comments"] = found.ignoring_comments
 
     def row(name: str, accuracy: Accuracy) -> list[Cell]:
         return [name, *map(share, [accuracy.overall, *accuracy.recall.values()])]
 
     columns = [
-        "",
+        "model",
         "accuracy",
         *(f"recall, {result.data.words[own]}" for own in result.before.recall),
     ]
@@ -39,7 +40,7 @@ def _trade_off(found: Certification) -> Section:
     ks = list(found.trades[0].certified_accuracy)
     rows: list[list[Cell]] = [
         [
-            f"{t.bound:g}{' (chosen)' * (t.bound == found.bound)}",
+            f"{t.bound:g}{' (chosen)' if t.bound == found.bound else ''}",
             *map(percent, [t.accuracy, *t.recall.values(), *t.certified_accuracy.values()]),
         ]
         for t in found.trades
@@ -52,10 +53,12 @@ def _trade_off(found: Certification) -> Section:
 
 def _workings(result: Hardening) -> list[str]:
     found = result.certification
-    lines = [f"{percent(result.agreement.value)} of its verdicts are the undefended model's."]
+    lines = [
+        f"The defence agrees with the undefended model on {percent(result.agreement.value)} of verdicts."
+    ]
     if isinstance(found, Stacking):
         lines[0] += (
-            f" Your model, on the post alone, makes up {found.model_share:.0%} of its score, at one call an item."
+            f" Your model, on the post alone, makes up {found.model_share:.0%} of the score, at one call an item."
             if found.calls_per_item
             else " Your model adds nothing on the post alone, so the defence never calls it."
         )
@@ -67,11 +70,13 @@ def _workings(result: Hardening) -> list[str]:
     elif found:
         lines.append(
             f"The bound is {found.bound:g} on each of {found.buckets} buckets. An item costs {found.calls_per_item:.1f} calls of the model on average."
-            + " With a bound of 0 the defence ignores comments." * (not found.bound)
         )
+        if not found.bound:
+            lines.append("With a bound of 0 the defence ignores comments.")
     if found and found.placeholder:
         lines.append("The model cannot take an empty comment list, so it gets a fixed placeholder.")
-    lines += [_FORMS[result.form]] if result.form else []
+    if result.form:
+        lines.append(_FORMS[result.form])
     return lines + [
         f"The {name} filter drops {share(rate)} of real comments."
         for name, rate in result.real_comments_dropped.items()
@@ -84,13 +89,15 @@ def _cautions(result: Hardening) -> list[str]:
         cautions.append(
             "The model was fitted on the validation items, so its own figures flatter it."
             if result.data.overlap_checked
-            else "The model does so well on the validation items that it was probably fitted on them, and its own figures flatter it. If it was not, name its training data with --trained-on."
+            else "The model does so well on the validation items that it was probably fitted on them, and its own figures flatter it."
         )
         cautions[-1] += (
-            " It has a fixed, small weight in the stack, and the defence's figures credit it with nothing."
+            " So its weight in the stack is fixed, not fitted, and the defence's figures credit it with nothing."
             if isinstance(found, Stacking)
             else " So do the defence's. Certificates hold regardless."
         )
+        if not result.data.overlap_checked:
+            cautions[-1] += " If it was not fitted on them, name its training data with --trained-on."
     if isinstance(found, Stacking) and not found.certified:
         cautions.append("The model's output is random, so the defence gives no certificate.")
     return cautions + [
@@ -104,7 +111,7 @@ def hardening_page(result: Hardening) -> Page:
     usage = (
         "this folder as --model" if result.whole else "your --model and this folder as --defence"
     )
-    lead = [*_workings(result), *data_lines(result.data)]
+    lead = _workings(result)
     if result.exported is not None:
         lead.append(f"Exported {count(result.exported, 'attacked train item')}.")
     lead.append(
@@ -116,6 +123,7 @@ def hardening_page(result: Hardening) -> Page:
         f"Hardened {result.model} with {', '.join(result.defences)}.",
         lead,
         _cautions(result),
+        notes=data_lines(result.data),
         sections=[
             _accuracy(result),
             *([_trade_off(found)] if isinstance(found, Certification) else []),
@@ -128,5 +136,5 @@ def cost_page(cost: HardeningCost) -> Page:
     return Page(
         f"cost of hardening {cost.model}",
         f"At most {cost.calls:,} calls of {cost.model}, with {count(cost.validation_items, 'validation item')}. Nothing was run.",
-        [more] * bool(cost.unbounded),
+        [more] if cost.unbounded else [],
     )

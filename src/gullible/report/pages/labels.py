@@ -10,17 +10,18 @@ def labels_page(result: LabelReview) -> Page:
         [s.id, s.label, s.suspicion, cut(" ".join(s.text.split()), 50)]
         for s in result.suspects[:10]
     ]
+    lead = [
+        "That is a lower bound: it is the disagreement where the model is surest, and wrong labels on hard items can be ten times as common.",
+        "In the sheet, write fake, real, drop or ok under `corrected`; then give it back with --apply. Answer every row marked `random_sample`, and --apply gives the true rate.",
+    ]
+    if conflicts := result.conflicting_duplicates:
+        lead.insert(1, f"Items that have a near-duplicate with the other label: {conflicts:,}.")
+    table = Table("", ["id", "label", "suspicion", "text"], rows)
     return Page(
         "labels",
         f"At least {share(result.noise_rate)} of {count(result.items, 'label')} seem to be wrong.",
-        [
-            "That is a lower bound: it is the disagreement where the model is surest, and wrong labels on hard items can be ten times as common.",
-            f"{count(result.conflicting_duplicates, 'item').capitalize()} have a near-duplicate with the other label.",
-            "Under `corrected`, write fake, real, drop or ok; then give the sheet back with --apply. Answer every row marked `random_sample`, and --apply gives the true rate.",
-        ],
-        sections=[
-            Section("Most suspect", tables=[Table("", ["id", "label", "suspicion", "text"], rows)])
-        ],
+        lead,
+        sections=[Section("Most suspect", tables=[table])],
     )
 
 
@@ -30,9 +31,10 @@ def corrections_page(result: Corrections) -> Page:
         lead = [
             f"By the random sample of {count(sample.rows, 'row')}, {share(sample.noise_rate)} of the labels were wrong."
         ]
-        lead += [
-            f"{sample.unanswered:,} of those rows have no answer and may be wrong too, which widens that range. Write ok where a label is right."
-        ] * bool(sample.unanswered)
+        if sample.unanswered:
+            lead.append(
+                f"{sample.unanswered:,} of those rows have no answer and may be wrong too, which widens that range. Write ok where a label is right."
+            )
     return Page(
         "labels",
         f"Changed {count(result.changed, 'label')}, dropped {count(result.dropped, 'item')}, and wrote the new copy to {result.out}.",

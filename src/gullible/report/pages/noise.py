@@ -1,7 +1,9 @@
 """The page of a label-noise study."""
 
+from collections.abc import Iterator
+
 from gullible.labelling.noise import KINDS
-from gullible.report.page import Page, Section, Tile, count, percent, share
+from gullible.report.page import Page, Section, Tile, count, listed, percent, share
 from gullible.report.pages.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.noise import BEARABLE_LOSS, NoiseStudy
@@ -35,8 +37,25 @@ def _training(result: NoiseStudy) -> list[Section]:
     return [Section("During training", [text], charts=charts, brief=False)] if charts else []
 
 
-def noise_page(result: NoiseStudy) -> Page:
+def _headline(result: NoiseStudy) -> str:
     name, (kind, bearable) = result.settings.detector, next(iter(result.bearable.items()))
+    if bearable:
+        return f"The detector {name} can bear {bearable:.0%} of its training labels being wrong ({kind} noise)."
+    return f"The detector {name} is not shown to bear any of the levels of {kind} noise tried."
+
+
+def _meaning(result: NoiseStudy) -> Iterator[str]:
+    kind, (clean, *_) = next(iter(result.kinds.items()))
+    if undecided := result.undecided[kind]:
+        levels = listed([f"{level:.0%}" for level in undecided])
+        yield f"With {count(clean.right.shape[1], 'test item')}, the answer is undecided at {levels}."
+    yield (
+        f"With clean labels it is right on {percent(clean.accuracy.value)}. It bears a level of noise that costs at most "
+        f"{100 * BEARABLE_LOSS:.0f} points of that, at the worse end of the 95% interval. Test labels stay clean."
+    )
+
+
+def noise_page(result: NoiseStudy) -> Page:
     levels = sorted({level.level for own in result.kinds.values() for level in own})
     found = {
         (k, level.level): share(level.accuracy) for k, own in result.kinds.items() for level in own
@@ -52,49 +71,31 @@ def noise_page(result: NoiseStudy) -> Page:
         f"The {c.level:.0%} control {'holds' if c.holds else 'fails'}: {_CONTROLS[c.level]}, so balanced accuracy should be near {percent(c.expected)}. It is {percent(c.measured)}.": c.holds
         for c in result.controls
     }
-    headline = (
-        f"The detector {name} can bear {bearable:.0%} of its training labels being wrong ({kind} noise)."
-        if bearable
-        else f"The detector {name} is not shown to bear any of the levels of {kind} noise tried."
+    failed = [
+        f"{text} Use more seeds; if it persists, check that the training function uses the labels it is given."
+        for text, holds in controls.items()
+        if not holds
+    ]
+    legend = {kind: f"flips {KINDS[kind]}" for kind in result.kinds}
+    accuracy = Section(
+        "Accuracy by noise level",
+        [
+            f"The mean of {count(result.settings.seeds, 'seed')}, with a 95% interval over seeds and test items."
+        ],
+        [Table("", ["labels flipped", *result.kinds], rows)],
+        [Chart("Accuracy by noise level", "labels flipped, %", "accuracy", series)],
+        legend=legend,
     )
-    if undecided := result.undecided[kind]:
-        tested = count(result.kinds[kind][0].right.shape[1], "test item")
-        headline += (
-            f" On {tested}, {', '.join(f'{level:.0%}' for level in undecided)} is undecided."
-        )
     return Page(
-        f"label noise and {name}",
-        headline,
+        f"label noise and {result.settings.detector}",
+        _headline(result),
+        [*_meaning(result), *(text for text, holds in controls.items() if holds)],
+        failed,
         [
-            f"A level is borne if it costs {100 * BEARABLE_LOSS:.0f} points of accuracy or less, at the worse end of its 95% interval, from {percent(result.kinds[kind][0].accuracy.value)} on clean labels. Test labels stay clean.",
-            *(text for text, holds in controls.items() if holds),
-            *data_lines(result.data),
+            Tile(f"{level:.0%}", f"{kind} noise is borne")
+            for kind, level in result.bearable.items()
+            if level
         ],
-        [
-            f"{text} Use more seeds; if it persists, check that the training function uses the labels it is given."
-            for text, holds in controls.items()
-            if not holds
-        ],
-        [
-            Tile(f"{level:.0%}", f"shown to be borne: {k} flips")
-            for k, level in result.bearable.items()
-        ],
-        [
-            Section(
-                "Accuracy by noise level",
-                [
-                    f"The mean of {count(result.settings.seeds, 'seed')}, with a 95% interval over seeds and test items."
-                ],
-                [
-                    Table(
-                        "",
-                        ["labels flipped", *result.kinds],
-                        rows,
-                        " ".join(f"{k.capitalize()} flips {KINDS[k]}." for k in result.kinds),
-                    )
-                ],
-                [Chart("Accuracy by noise level", "labels flipped, %", "accuracy", series)],
-            ),
-            *_training(result),
-        ],
+        [accuracy, *_training(result)],
+        notes=data_lines(result.data),
     )

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gullible.papers.structure import Structure
 
 
+_QUICK = "A quick run, on little data or with little training: it shows the protocol, and its figures are not results."
 _VERDICTS = {True: "holds", False: "does not hold", None: "undecided"}
 
 
@@ -30,11 +31,9 @@ def reproduction_page(result: Reproduction) -> Page:
     return Page(
         result.title,
         f"Of {len(claims)} checks of the paper on {Path(result.data.source).name}, {verdicts[True]} hold, {verdicts[False]} do not, and {verdicts[None]} are undecided.",
-        [f"The range that goes with a figure is {ranges}.", *data_lines(result.data)],
-        [
-            "A quick run, on little data or with little training: it shows the protocol, and its figures are not results."
-        ]
-        * result.quick,
+        [f"The range that goes with a figure is {ranges}."],
+        [_QUICK] if result.quick else [],
+        notes=data_lines(result.data),
         sections=[
             Section(
                 "The paper's claims", tables=[Table("", ["claim", "here", "evidence"], claims)]
@@ -84,24 +83,20 @@ def structure_page(result: "Structure") -> Page:
         )
     ]
     for tree in result.trees:
-        numbers, parents = (
-            list(range(1, len(tree.parents) + 1)),
-            [parent + 1 for parent in tree.parents],
-        )
+        numbers = list(range(1, len(tree.parents) + 1))
+        parents = [parent + 1 for parent in tree.parents]
         listed: list[list[Cell]] = [
             [n, parent or "root", cut(text, 200)]
             for n, parent, text in zip(numbers, parents, tree.sentences, strict=True)
         ]
-        chart = Chart(
-            "The root is starred. An arc above has its parent on the left, one below on the right",
-            "sentence",
-            "",
-            [Series("", numbers, parents)],
-            "arcs",
-        )
+        title = f"Item {cut(tree.id, 40)} ({words.get(str(tree.label), 'no label')})"
+        chart = Chart(title, "sentence", "", [Series("", numbers, parents)], "arcs")
         sections.append(
             Section(
-                f"{tree.id} ({words.get(str(tree.label), 'no label')})",
+                title,
+                [
+                    "The root is starred. An arc above the line has its parent on the left, and one below on the right."
+                ],
                 tables=[Table("", ["sentence", "parent", "text"], listed)],
                 charts=[chart],
                 brief=False,
@@ -113,6 +108,6 @@ def structure_page(result: "Structure") -> Page:
     return Page(
         "HDSF trees",
         f"{differing} of 3 structural properties differ between the classes (p < 0.05).",
-        data_lines(result.data),
         sections=sections,
+        notes=data_lines(result.data),
     )

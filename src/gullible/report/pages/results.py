@@ -1,6 +1,8 @@
 """The page of `evaluate`: the results table, and the tests against the best detector."""
 
-from gullible.report.page import Page, Section, count, error_alerts, share
+from collections.abc import Iterator
+
+from gullible.report.page import Page, Section, count, error_alerts, listed, share
 from gullible.report.pages.scores import clean_section, data_lines, false_positive_line
 from gullible.studies.figures import Cell, Chart, Series, Table
 from gullible.studies.results.experiment import Evaluation
@@ -73,13 +75,12 @@ def _by_seed(result: Evaluation) -> Section:
     return Section("By seed", tables=[table], brief=False)
 
 
-def _standing(result: Evaluation) -> list[str]:
+def _standing(result: Evaluation) -> Iterator[str]:
     tests = {name: row.against_best for name, row in result.detectors.items() if row.against_best}
-    behind = [name for name, own in tests.items() if own["macro_f1"].p < _LEVEL]
-    level = [name for name in tests if name not in behind]
-    return [f"It is ahead of {', '.join(behind)} (p < {_LEVEL})."] * bool(behind) + [
-        f"These items cannot tell it from {', '.join(level)}."
-    ] * bool(level)
+    if behind := [name for name, own in tests.items() if own["macro_f1"].p < _LEVEL]:
+        yield f"It is ahead of {listed(behind)} (p < {_LEVEL})."
+    if level := [name for name in tests if name not in behind]:
+        yield f"Its lead over {listed(level)} is not significant on these items."
 
 
 def evaluation_page(result: Evaluation) -> Page:
@@ -87,23 +88,20 @@ def evaluation_page(result: Evaluation) -> Page:
     several, repeated = len(result.detectors) > 1, len(result.seeds) > 1
     tested, single = count(scores.items, "test item"), not (several or repeated)
     headline = f"{result.model} is right on {share(best.accuracy)} of {tested}."
+    lead = list(_standing(result))
+    sections = [_results(result, brief=not single or bool(result.under_attack))]
+    if single:
+        lead += false_positive_line(scores, data)
+        sections.append(clean_section(scores, data, result.by_posts, brief=True))
+    sections.append(_by_class(result))
     if several:
         headline = f"{result.model} has the highest macro-F1, {best.macro_f1}, on {tested}."
-    return Page(
-        "evaluation",
-        headline,
-        [*_standing(result), *false_positive_line(scores, data) * single, *data_lines(data)],
-        error_alerts(result.errors)
-        + [
-            f"{name} has no accuracy under attack. {row.not_attacked}"
-            for name, row in result.detectors.items()
-            if row.not_attacked
-        ],
-        sections=[
-            _results(result, brief=not single or bool(result.under_attack)),
-            *[clean_section(scores, data, result.by_posts, brief=True)] * single,
-            _by_class(result),
-            *[_against_best(result)] * several,
-            *[_by_seed(result)] * repeated,
-        ],
-    )
+        sections.append(_against_best(result))
+    if repeated:
+        sections.append(_by_seed(result))
+    alerts = error_alerts(result.errors) + [
+        f"{name} has no accuracy under attack. {row.not_attacked}"
+        for name, row in result.detectors.items()
+        if row.not_attacked
+    ]
+    return Page("evaluation", headline, lead, alerts, sections=sections, notes=data_lines(data))

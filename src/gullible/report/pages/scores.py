@@ -1,4 +1,4 @@
-"""Pages for reading data, training, evaluating and predicting."""
+"""Pages for training, predicting and serving, and the clean scores that other pages share."""
 
 from gullible.detectors.certificate import JOINED_COMMENTS
 from gullible.report.page import Page, Section, count, error_alerts, percent, share
@@ -90,12 +90,15 @@ def predictions_page(result: Predictions) -> Page:
         for name, size in sorted(result.verdicts.items())
     )
     used = ", ".join(f"{number:,} {name}" for name, number in result.usage.items())
+    alerts = error_alerts(result.errors)
+    if result.uncertified["joined"]:
+        alerts.append(JOINED_COMMENTS)
     where = f" into {result.out}" if result.out else ""
     return Page(
         "predictions",
         f"Scored {count(total, 'item')}{where}: {verdicts}.",
-        [f"It took {used}."] * bool(used),
-        alerts=error_alerts(result.errors) + [JOINED_COMMENTS] * bool(result.uncertified["joined"]),
+        [f"It took {used}."] if used else [],
+        alerts=alerts,
     )
 
 
@@ -103,5 +106,5 @@ def served_page(result: Served) -> Page:
     return Page(
         "serving",
         f"Scored {count(result.items, 'item')} in {count(result.requests, 'request')} with {result.model}.",
-        [f"It failed on {count(result.errors, 'item')}."] * bool(result.errors),
+        [f"It failed on {count(result.errors, 'item')}."] if result.errors else [],
     )
