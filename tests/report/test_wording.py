@@ -40,7 +40,7 @@ def test_a_weak_audit_says_so_and_the_gate_comes_last(audit):
 
 def test_lines_that_would_hide_each_other_are_one(audit):
     section = next(own for own in describe(audit).sections if own.title == "Flip rate by attack")
-    assert [series.name for series in section.charts[1].series] == ["worst case = search"]
+    assert [series.name for series in section.charts[1].series] == ["worst case = search", "random"]
 
 
 def test_a_score_is_never_rounded_across_the_threshold(audit):

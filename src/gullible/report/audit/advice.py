@@ -28,8 +28,8 @@ def _against_comments(audit: Audit, k: int) -> Iterator[Step]:
     short = audit.causes.by_length.get(SHORT) if k == min(audit.worst_case) else None
     if short and short.high < (worst.rate or 0):
         yield Step(
-            f"Try cutting {noun}s to {SHORT} characters. That leaves at least {rate_percent(short)} flipped, "
-            "and may leave far more, so audit at that length before you rely on it.",
+            f"Cut {noun}s to {SHORT} characters. That lowers this run's flip rate to {rate_percent(short)}, from "
+            f"{rate_percent(worst)}. An adversary who writes for that length may do better, so audit at it.",
             commands["short"],
         )
     if len(audit.positions) == 2:

@@ -238,7 +238,9 @@ def _sections(audit: Audit, k: int) -> Iterator[Section]:
 
 def audit_page(audit: Audit) -> Page:
     # The least k that flips anything: a headline of no flips would hide those at a larger one.
-    k = min((n for n, rate in audit.worst_case.items() if rate.flipped), default=max(audit.worst_case))
+    k = min(
+        (n for n, rate in audit.worst_case.items() if rate.flipped), default=max(audit.worst_case)
+    )
     headline = (
         "The model failed on every item that was attacked, so nothing is known of its robustness."
     )

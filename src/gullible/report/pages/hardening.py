@@ -97,7 +97,9 @@ def _cautions(result: Hardening) -> list[str]:
             else " So do the defence's. Certificates hold regardless."
         )
         if not result.data.overlap_checked:
-            cautions[-1] += " If it was not fitted on them, name its training data with --trained-on."
+            cautions[-1] += (
+                " If it was not fitted on them, name its training data with --trained-on."
+            )
     if isinstance(found, Stacking) and not found.certified:
         cautions.append("The model's output is random, so the defence gives no certificate.")
     return cautions + [
