@@ -10,10 +10,12 @@ from cleanlab.classification import CleanLearning
 from scipy import linalg
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
+threadpool_limits(1)
 folder = Path(sys.argv[1])
 job = json.loads((folder / "job.json").read_text())
-FEATURES = dict(np.load(job["features"]))
+FEATURES = {name: np.ascontiguousarray(array) for name, array in np.load(job["features"]).items()}
 
 
 class KernelRidge(ClassifierMixin, BaseEstimator):
@@ -45,12 +47,12 @@ class KernelRidge(ClassifierMixin, BaseEstimator):
 
 
 def clean(model, features, case):
-    labels, started = np.array(case["labels"], int), time.perf_counter()
+    labels, started = np.array(case["labels"], int), time.process_time()
     learner = CleanLearning(model, seed=0, find_label_issues_kwargs={"n_jobs": 1}).fit(
         features[: len(labels)], labels
     )
     return {
-        "seconds": time.perf_counter() - started,
+        "seconds": time.process_time() - started,
         "called": learner.predict(features[len(labels) :]).tolist(),
         "doubt": (1 - learner.label_issues_df["label_quality"]).tolist(),
     }

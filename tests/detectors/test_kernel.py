@@ -2,13 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
-from gullible.corpus.item import is_fake
-from gullible.detectors.kernel import iterative, ridge, system
+from gullible.corpus.item import Item, is_fake
+from gullible.detectors.kernel import detector, iterative, ridge, system
 from gullible.detectors.kernel.calibration import calibrate
+from gullible.detectors.kernel.gate import keyword_weights
 from gullible.detectors.kernel.iterative import IterativeRidge
 from gullible.detectors.kernel.post import Post
-from gullible.detectors.kernel.ridge import PENALTIES, LanczosRidge
+from gullible.detectors.kernel.ridge import PENALTIES, solve_ridge
+from gullible.detectors.kernel.smoothing import neighbour_shares, smoothed, smoothing_matrix
 from gullible.detectors.protocol import Training
 from gullible.labelling.noise import choose_flips, flipped
 from gullible.stats import auc
@@ -36,7 +39,7 @@ def test_one_lanczos_run_agrees_with_refitting_at_every_penalty(noise, monkeypat
     monkeypatch.setattr(ridge, "_RESIDUAL", 1e-6)
     x, y, groups = regression(noise, noise)
     errors = [np.square(held_out(x, y, penalty, groups) - y).mean() for penalty in PENALTIES]
-    found = LanczosRidge(x @ x.T).solve(y, PENALTIES, groups)
+    found = solve_ridge(x @ x.T, y, PENALTIES, groups)
     assert found.penalty == PENALTIES[np.argmin(errors)]
     assert found.held == pytest.approx(held_out(x, y, found.penalty, groups), abs=5e-3)
     assert found.dual == pytest.approx(refitted(x, y, found.penalty, groups >= 0)[0], abs=5e-3)
@@ -50,15 +53,67 @@ def test_conjugate_gradients_agree_with_refitting(monkeypatch):
     assert found.dual == pytest.approx(refitted(x, y, 2.0, groups >= 0)[0], abs=2e-3)
 
 
-def test_a_fitted_detector_scores_as_the_whole_kernel_does_intercept_included(split):
+def test_smoothing_is_ridge_regression_on_smoothed_features(monkeypatch):
+    monkeypatch.setattr(ridge, "_RESIDUAL", 1e-6)
+    x, y, groups = regression(2)
+    smoothing = smoothing_matrix(x / np.linalg.norm(x, axis=1, keepdims=True))
+    found = solve_ridge(x @ x.T, y, [2.0], groups, smoothing)
+    assert smoothing.sum(axis=1) == pytest.approx(1)
+    assert found.held == pytest.approx(held_out(smoothing @ x, y, 2.0, groups), abs=5e-3)
+    expected = refitted(smoothing @ x, y, 2.0, groups >= 0)[1]
+    assert smoothing @ (x @ x.T + 1) @ found.dual == pytest.approx(expected, abs=5e-3)
+
+
+def test_a_neighbour_counts_by_how_much_nearer_it_is_than_the_rest():
+    similarities = np.array([[1.0, *[0.5] * 30], [0.9] * 31])
+    weight = 1 - np.exp(-2)
+    expected = np.zeros((2, 31))
+    expected[0, 0] = weight / (1.5 + weight)
+    assert neighbour_shares(similarities).toarray() == pytest.approx(expected)
+
+
+def test_a_keyword_is_common_in_one_event_and_rare_elsewhere():
+    events = np.repeat([0, 1], 4)
+    everywhere, in_first, too_rare = [1] * 8, [1] * 4 + [0] * 4, [0] * 6 + [1] * 2
+    words = sparse.csr_array(0.3 * np.transpose([everywhere, in_first, too_rare]))
+    expected = [[0, 0], [0.8 * np.log(0.8 / 0.2), 0], [0, 0]]
+    assert keyword_weights(words, events).toarray() == pytest.approx(np.array(expected))
+
+
+def test_the_gate_knows_an_event_by_its_keywords():
+    rng, towns = np.random.default_rng(0), ["ashby", "brook", "carrow", "dunmore"]
+    common = "the a dam road leak closed open says mayor flood school power fire new plan".split()
+
+    def post(number, town):
+        text = " ".join([town, *rng.choice(common, 12)])
+        return Item(str(number), text, label=("fake", "real")[number % 2], event=town)
+
+    items = [post(number, town) for number, town in enumerate(towns * 25)]
+    posed = system.system_of(Post.views_for(items), Training(items))
+    new = [post(0, "brook"), post(1, "elmstead")]
+    similarities = posed.sentences.fitted(np.zeros(len(items))).similarities(new)
+    known, unknown = posed.gate(new, similarities)
+    assert known > 0.95 and unknown < 0.05
+
+
+@pytest.mark.parametrize("product", [False, True])
+def test_a_stored_detector_scores_as_its_kernel_does(product, split, monkeypatch):
+    monkeypatch.setattr(detector, "_MOST_LOST", 1 if product else -1)
+    monkeypatch.setattr(detector, "_CLEAN_PENALTY", np.inf)
     items = [folded(replace(item, event=None), canonical) for item in split.train]
     training, truth = Training(items), is_fake(items)
-    detector, posed = Post.fit(training), system.system_of(Post.views_for(items), training)
-    dual, held, _ = posed.solve(truth - truth.mean(), PENALTIES, posed.clusters)
+    fitted = Post.from_state(Post.fit(training).state())
+    posed = system.system_of(Post.views_for(items), training)
+    kernel, vectors = (posed.product if product else posed).kernel, posed.sentences.vectors
+    targets = truth - truth.mean()
+    dual, held, _ = solve_ridge(kernel, targets, PENALTIES, posed.clusters, posed.smoothing)
     slope, offset = calibrate(held, truth)
-    assert abs(slope * dual.sum()) > 0.02
-    whole = posed.sampled.kernel.astype(float) + 1
-    assert detector.logits(items) == pytest.approx(slope * whole @ dual + offset, abs=0.01)
+    raw = (kernel.astype(float) + 1) @ dual
+    expected = slope * smoothed(raw, vectors.astype(float) @ vectors.T, raw) + offset
+    assert bool(fitted.product) == product
+    assert fitted.logits(items) == pytest.approx(expected, abs=2e-3)
+    top = fitted.explain([replace(items[0], text="Shocking leak: the dam needs repairs")])[0]
+    assert top["words"][0]["text"] in ("shocking", "leak") and top["words"][0]["weight"] > 0
 
 
 def test_post_trains_through_wrong_labels(split):

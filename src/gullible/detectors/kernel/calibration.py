@@ -5,20 +5,15 @@ from scipy import optimize
 from scipy.special import expit
 
 
-def calibrate(scores: np.ndarray, truth: np.ndarray, balanced: bool = False) -> tuple[float, float]:
-    """Platt's slope and offset, from held-out scores. The slope never turns a model upside down."""
+def calibrate(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    """Platt's slope and offset, from held-out scores. The slope is always positive."""
     scale, positives, negatives = scores.std() + 1e-9, truth.sum(), (~truth).sum()
     soft = np.where(truth, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    weights = (
-        np.where(truth, negatives, positives) / len(truth) if balanced else np.ones(len(truth))
-    )
     design = np.stack([scores / scale, np.ones(len(scores))], axis=1)
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         logits = design @ parameters
-        return weights @ (np.logaddexp(0, logits) - soft * logits), design.T @ (
-            weights * (expit(logits) - soft)
-        )
+        return (np.logaddexp(0, logits) - soft * logits).sum(), design.T @ (expit(logits) - soft)
 
     slope, offset = optimize.minimize(
         loss, np.array([1.0, 0.0]), jac=True, bounds=[(0.02, None), (None, None)]

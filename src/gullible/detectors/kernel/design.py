@@ -7,14 +7,7 @@ from scipy import linalg
 
 from gullible.batches import batches
 from gullible.corpus.item import Item
-from gullible.detectors.kernel.views import (
-    NgramView,
-    VectorView,
-    View,
-    radial,
-    texts_of,
-    vectors_of,
-)
+from gullible.detectors.kernel.views import NgramView, VectorView, View, rbf, texts_of, vectors_of
 from gullible.text.ngrams import Grams, Tfidf
 
 _COMMON = 0.02  # n-grams in more of the items than this are multiplied as a dense matrix
@@ -52,21 +45,21 @@ class VectorDesign:
     ) -> None:
         self.view, self.encoder = view, encoder
         self.vectors = vectors_of(encoder, view.part, items)
-        self.support, self.whole = self.vectors[support], len(support) == len(items)
-        if not self.whole:
-            among = radial(self.support.astype(float) @ self.support.T)
+        self.support, self.exact = self.vectors[support], len(support) == len(items)
+        if not self.exact:
+            among = rbf(self.support.astype(float) @ self.support.T)
             root = linalg.cholesky(among + _JITTER * np.eye(len(among)))
             self.whitening = linalg.inv(root).astype(np.float32)
             self.features = np.empty((len(items), len(support)), np.float32)
             for rows in batches(np.arange(len(items)), 4096):
-                self.features[rows] = radial(self.vectors[rows] @ self.support.T) @ self.whitening
+                self.features[rows] = rbf(self.vectors[rows] @ self.support.T) @ self.whitening
 
     def kernel(self, members: np.ndarray) -> np.ndarray:
-        return self.view.weight * radial(self.vectors[members] @ self.vectors[members].T)
+        return self.view.weight * rbf(self.vectors[members] @ self.vectors[members].T)
 
     def times(self, duals: np.ndarray) -> np.ndarray:
         return self.view.weight * (self.features @ (duals.T @ self.features).T)
 
     def fitted(self, duals: np.ndarray) -> VectorView:
-        weights = duals if self.whole else self.whitening @ (self.features.T @ duals)
+        weights = duals if self.exact else self.whitening @ (self.features.T @ duals)
         return VectorView(self.view.part, self.encoder, self.support, self.view.weight * weights)

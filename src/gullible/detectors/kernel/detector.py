@@ -1,14 +1,12 @@
-"""A calibrated ridge detector over several views of an item: the frame of `post` and `timeline`.
+"""Calibrated kernel ridge regression over several views of an item: the base of `post` and `timeline`.
 
-Where items name their events it has two heads. One is for stories near those it was trained on.
-The other is for a new event: smoother, and calibrated with each event left out in turn.
-An item's distance from the training items blends them.
-
-The first head takes the product kernel, which padding moves far less, where that is as accurate.
+The main head is smoothed over neighbours, and takes the product kernel, which padding moves far
+less, where that is as accurate. Where items name their events, a second head serves events that
+training never met, and a gate blends the two.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,45 +15,49 @@ from scipy.special import expit
 from gullible.batches import batches
 from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.kernel.calibration import calibrate
-from gullible.detectors.kernel.design import VectorDesign
-from gullible.detectors.kernel.familiarity import familiarity, fit_gate
-from gullible.detectors.kernel.product import ProductView
-from gullible.detectors.kernel.ridge import PENALTIES, Solution
+from gullible.detectors.kernel.gate import Gate
+from gullible.detectors.kernel.product import ProductDesign, ProductView
+from gullible.detectors.kernel.ridge import PENALTIES, Solution, solve_ridge
+from gullible.detectors.kernel.smoothing import smoothed
 from gullible.detectors.kernel.system import KernelSystem, system_of
-from gullible.detectors.kernel.views import NgramView, VectorView, View, view_from_state
+from gullible.detectors.kernel.views import NgramView, VectorView, View, WordTable, view_from_state
 from gullible.detectors.protocol import Training
 from gullible.stats import balanced_accuracy
 from gullible.storage.folders import State
 from gullible.text.folding import canonical, fold, folded
 
-_LEAST_EVENTS = 3
-_FAR_SMOOTHING = 10
+_NEW_EVENT_PENALTY = 30.0  # at least: only the broadest patterns carry over to a new event
 _CLEAN_PENALTY = 2.2  # a larger one is a sign of wrong labels, which the product kernel memorises
-_MOST_LOST = 0.003  # of held-out balanced accuracy, to the product kernel
+_MOST_LOST = 0.005  # of held-out balanced accuracy, to the product kernel
 
 
-def _product_head(system: KernelSystem, summed: Solution, truth: np.ndarray) -> Solution | None:
+def _main_head(system: KernelSystem, truth: np.ndarray) -> tuple[Solution, ProductDesign | None]:
+    """Its solution, and the product kernel if that was taken in place of the sum."""
+
     def accuracy(head: Solution) -> float:
         slope, offset = calibrate(head.held, truth)
         return balanced_accuracy(truth, slope * head.held + offset >= 0)
 
-    if summed.penalty > _CLEAN_PENALTY or not system.product:
-        return None
-    head = system.product.ridge.solve(truth - truth.mean(), PENALTIES, system.clusters)
-    return head if accuracy(head) >= accuracy(summed) - _MOST_LOST else None
+    problem = truth - truth.mean(), PENALTIES, system.clusters, system.smoothing
+    summed = system.solve(*problem)
+    if summed.penalty <= _CLEAN_PENALTY and system.product:
+        head = solve_ridge(system.product.kernel, *problem)
+        if accuracy(head) >= accuracy(summed) - _MOST_LOST:
+            return head, system.product
+    return summed, None
 
 
+@dataclass(eq=False, repr=False)
 class KernelDetector:
     kinds: ClassVar[tuple[Kind, ...]]
 
-    def __init__(
-        self,
-        views: Sequence[NgramView | VectorView],
-        config: dict[str, Any],
-        product: ProductView | None = None,
-    ) -> None:
-        self.views, self.config, self.product = list(views), config, product
-        self.out_of_fold = np.zeros(0)  # after `fit`: each training item's logit, with it left out
+    views: Sequence[NgramView | VectorView]
+    config: dict[str, Any]  # `heads` has the slope and offset of each
+    product: ProductView | None = None
+    support_scores: np.ndarray | None = None  # the main head's raw ones, where it is smoothed
+    keywords: WordTable | None = None  # the gate's
+    # After `fit`: each training item's logit from the main head, with that item left out.
+    out_of_fold: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def views_for(cls, items: Sequence[Item]) -> list[View]:
@@ -63,40 +65,37 @@ class KernelDetector:
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        blank = cls([], {"canonical": True})
-        own, planted = (
-            [blank.as_read(item) for item in part] for part in (training.items, training.planted)
-        )
-        training, items = replace(training, items=own, planted=planted), [*own, *planted]
-        system, truth = system_of(cls.views_for(items), training), is_fake(items)
-        targets = truth - truth.mean()
-        heads = [system.solve(targets, PENALTIES, system.clusters)]
-        penalty = heads[0].penalty
-        config = blank.config | {"penalty": penalty}
-        heads[0] = (robust := _product_head(system, heads[0], truth)) or heads[0]
+        self = cls([], {"canonical": True})
+        items = [self.as_read(item) for item in (*training.items, *training.planted)]
+        system = system_of(cls.views_for(items), replace(training, items=items, planted=()))
+        truth = is_fake(items)
+        main, product = _main_head(system, truth)
+        heads, lines = [main], [calibrate(main.held, truth)]
+        self.out_of_fold = lines[0][0] * main.held + lines[0][1]
+        self.config["penalty"] = main.penalty
 
-        names, events = np.unique([item.event or "" for item in items], return_inverse=True)
-        meaning = next((d for d in system.designs if isinstance(d, VectorDesign)), None)
-        if meaning and "" not in names and _LEAST_EVENTS <= len(names) <= len(items) / 20:
-            smoother = max(penalty, _FAR_SMOOTHING * min(penalty, 3))
-            heads.append(system.solve(targets, [smoother], events))
-            rows = system.sample
-            config["gate"] = fit_gate(meaning.support, system.clusters[rows], events[rows])
+        if system.gate:
+            penalty = max(main.penalty, _NEW_EVENT_PENALTY)
+            heads.append(system.solve(truth - truth.mean(), [penalty], system.events))
+            # No offset: a few events cannot tell the next one's share of fakes, so this head calls
+            # fake whatever scores above the training mean.
+            lines.append((calibrate(heads[1].held, truth)[0], 0.0))
+            self.config["gate"], self.keywords = system.gate.coefficients, system.gate.keywords
 
-        lines = [calibrate(head.held, truth, balanced=n == 1) for n, head in enumerate(heads)]
         # No view holds the kernel's constant term, so it goes into each head's offset.
-        config["heads"] = [
+        self.config["heads"] = [
             (slope, offset + slope * head.dual.sum(dtype=float))
             for (slope, offset), head in zip(lines, heads, strict=True)
         ]
         duals = np.stack([head.dual for head in heads], axis=1, dtype=np.float32)
-        designs, product = system.designs, None
-        if robust and system.product:
-            product, duals[:, 0] = system.product.fitted(robust.dual), 0
-            designs = [d for d in designs if d is meaning or len(heads) > 1]
-        fitted = cls([design.fitted(duals) for design in designs], config, product)
-        fitted.out_of_fold = lines[0][0] * heads[0].held + lines[0][1]
-        return fitted
+        if system.smoothing is not None:
+            self.support_scores = (product or system).kernel @ duals[:, 0]
+        designs = system.designs
+        if product:
+            self.product, duals[:, 0] = product.fitted(main.dual), 0
+            designs = [design for design in designs if design is system.sentences or system.gate]
+        self.views = [design.fitted(duals) for design in designs]
+        return self
 
     @property
     def form(self) -> Callable[[str], str]:
@@ -111,21 +110,23 @@ class KernelDetector:
 
     def _logits(self, items: Sequence[Item]) -> np.ndarray:
         items = [self.as_read(item) for item in items]
-        nearness = {v: v.similarities(items) for v in self.views if isinstance(v, VectorView)}
+        cosines = {v: v.similarities(items) for v in self.views if isinstance(v, VectorView)}
+        similarities = next(iter(cosines.values()), np.zeros(0))  # of the whole text
         scores = [
-            view.scores(nearness[view]) if isinstance(view, VectorView) else view.scores(items)
+            view.scores(cosines[view]) if isinstance(view, VectorView) else view.scores(items)
             for view in self.views
         ]
-        slopes, offsets = np.array(self.config["heads"]).T
         heads = np.sum(scores, axis=0)
         if self.product:
-            heads[:, 0] = self.product.scores(items, *nearness.values())
+            heads[:, 0] = self.product.scores(items, similarities)
+        if self.support_scores is not None:
+            heads[:, 0] = smoothed(heads[:, 0], similarities, self.support_scores)
+        slopes, offsets = np.array(self.config["heads"]).T
         heads = heads * slopes + offsets
         if "gate" not in self.config:
             return heads[:, 0]
-        slope, offset = self.config["gate"]
-        near = expit(slope * familiarity(next(iter(nearness.values()))) + offset)
-        return near * heads[:, 0] + (1 - near) * heads[:, 1]
+        known = Gate(self.config["gate"], self.keywords)(items, similarities)
+        return known * heads[:, 0] + (1 - known) * heads[:, 1]
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:
         return expit(self.logits(items))
@@ -133,11 +134,17 @@ class KernelDetector:
     def state(self) -> State:
         parts = {str(n): view.state() for n, view in enumerate(self.views)}
         parts |= {"product": self.product.state()} if self.product else {}
-        return State("kernel", self.config, parts=parts)
+        parts |= {"keywords": self.keywords.state()} if self.keywords else {}
+        arrays = {} if self.support_scores is None else {"support_scores": self.support_scores}
+        return State("kernel", self.config, arrays, parts)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        product = state.parts.get("product")
-        count = len(state.parts) - bool(product)
-        views = [view_from_state(state.parts[str(n)]) for n in range(count)]
-        return cls(views, state.config, ProductView.from_state(product) if product else None)
+        parts = state.parts
+        return cls(
+            [view_from_state(parts[str(n)]) for n in range(sum(map(str.isdigit, parts)))],
+            state.config,
+            ProductView.from_state(parts["product"]) if "product" in parts else None,
+            state.arrays.get("support_scores"),
+            WordTable.from_state(parts["keywords"]) if "keywords" in parts else None,
+        )

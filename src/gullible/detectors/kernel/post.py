@@ -1,4 +1,4 @@
-"""`post` reads no comments: the whole text by its words, and its opening by letters and meaning."""
+"""`post` reads no comments. Its views are word n-grams, character n-grams and sentence vectors."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -12,7 +12,7 @@ from gullible.detectors.kernel.views import NgramView, VectorView, View
 from gullible.text.ngrams import Grams, Tfidf
 from gullible.text.tokens import tokenise
 
-_WORDS, _LETTERS = Grams("word", 2), Grams("character", 4, cased=True)
+_WORDS, _CHARACTERS = Grams("word", 2), Grams("character", 4, cased=True)
 
 
 class Post(KernelDetector):
@@ -21,15 +21,20 @@ class Post(KernelDetector):
     @classmethod
     def views_for(cls, items: Sequence[Item]) -> list[View]:
         if not any(item.title for item in items):
-            return [View("content", _WORDS), View("opening", _LETTERS), View("content", None, 2)]
-        body = [View("content", _WORDS, 2), View("opening", _LETTERS), View("content", None, 0.7)]
-        return [*body, View("headline", _LETTERS, 0.4), View("headline", None, 0.4)]
+            return [View("content", _WORDS), View("opening", _CHARACTERS), View("content", None, 2)]
+        body = [
+            View("content", _WORDS, 2),
+            View("opening", _CHARACTERS),
+            View("content", None, 0.7),
+        ]
+        return [*body, View("headline", _CHARACTERS, 0.4), View("headline", None, 0.4)]
 
     def _word_model(self, item: Item) -> tuple[Tfidf, np.ndarray]:
-        """The first head's weights for this item's words. The other views have no such parts."""
+        """The main head's weights for this item's words. The other views have no such parts."""
         if self.product:
-            meaning = next(view for view in self.views if isinstance(view, VectorView))
-            return self.product.tfidf, self.product.word_weights(meaning.similarities([item])[0])
+            sentences = next(view for view in self.views if isinstance(view, VectorView))
+            weights = self.product.word_weights(sentences.similarities([item])[0])
+            return self.product.support.tfidf, weights
         view = self.views[0]
         assert isinstance(view, NgramView)
         return view.tfidf, view.weights[:, 0]
@@ -38,10 +43,8 @@ class Post(KernelDetector):
         """Each word's part of the logit."""
         explained = []
         for item in map(self.as_read, items):
-            words, (tfidf, weights) = (
-                list(dict.fromkeys(tokenise(item.content))),
-                self._word_model(item),
-            )
+            words = list(dict.fromkeys(tokenise(item.content)))
+            tfidf, weights = self._word_model(item)
             shares = tfidf.transform([item.content]).multiply(weights).tocsr()
             parts = (
                 ((tfidf.transform(words) > 0) @ shares.T).toarray()[:, 0] if words else np.zeros(0)

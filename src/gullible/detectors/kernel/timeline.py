@@ -1,4 +1,4 @@
-"""`timeline`: an account by the words and letters of all its posts, in any language."""
+"""`timeline`: an account by the word and character n-grams of all its posts, in any language."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -11,7 +11,9 @@ from gullible.storage.folders import State
 from gullible.text.encoder import get_encoder
 from gullible.text.ngrams import Grams, Tfidf
 
-_SHARPNESS = 2.0  # of the radial kernel on unit sentence vectors
+WORDS = Grams("word", 1)
+_SHARPNESS = 4.0  # of the RBF kernel on unit sentence vectors
+_VERSION_1_SHARPNESS = 2.0
 _TEXTS: dict[str, Callable[[Item], str]] = {
     "content": lambda item: item.content,
     "opening": lambda item: item.content[:1500],
@@ -36,11 +38,8 @@ class NgramView:
     def __init__(self, part: str, tfidf: Tfidf, weights: np.ndarray) -> None:
         self.part, self.tfidf, self.weights = part, tfidf, weights
 
-    def features(self, items: Sequence[Item]) -> sparse.csr_array:
-        return self.tfidf.transform(texts_of(self.part, items))
-
     def scores(self, items: Sequence[Item]) -> np.ndarray:
-        return self.features(items) @ self.weights.astype(float)
+        return self.tfidf.transform(texts_of(self.part, items)) @ self.weights.astype(float)
 
     def state(self) -> State:
         return State(
@@ -51,19 +50,53 @@ class NgramView:
 class VectorView:
     """Scores in the dual: a weight for each support vector and head."""
 
-    def __init__(self, part: str, encoder: str, support: np.ndarray, weights: np.ndarray) -> None:
+    def __init__(
+        self,
+        part: str,
+        encoder: str,
+        support: np.ndarray,
+        weights: np.ndarray,
+        sharpness: float = _SHARPNESS,
+    ) -> None:
         self.part, self.encoder, self.weights = part, encoder, weights
-        self.support = support.astype(float)
+        self.support, self.sharpness = support.astype(float), sharpness
 
     def similarities(self, items: Sequence[Item]) -> np.ndarray:
         return vectors_of(self.encoder, self.part, items) @ self.support.T
 
     def scores(self, similarities: np.ndarray) -> np.ndarray:
-        return radial(similarities) @ self.weights
+        return rbf(similarities, self.sharpness) @ self.weights
 
     def state(self) -> State:
         arrays = {"support": self.support.astype(np.float16), "weights": self.weights}
-        return State("vectors", {"part": self.part, "encoder": self.encoder}, arrays)
+        config = {"part": self.part, "encoder": self.encoder, "sharpness": self.sharpness}
+        return State("vectors", config, arrays)
+
+
+@dataclass(frozen=True)
+class WordTable:
+    """A sparse matrix with a row for each word of a vocabulary."""
+
+    part: str
+    tfidf: Tfidf
+    matrix: sparse.csr_array
+
+    def features(self, items: Sequence[Item]) -> sparse.csr_array:
+        """[items, words]."""
+        return self.tfidf.transform(texts_of(self.part, items))
+
+    def state(self) -> State:
+        config = {"part": self.part, "columns": int(self.matrix.shape[1])}
+        arrays = {name: getattr(self.matrix, name) for name in ("data", "indices", "indptr")}
+        return State("words", config, arrays, {"tfidf": self.tfidf.state()})
+
+    @classmethod
+    def from_state(cls, state: State) -> "WordTable":
+        tfidf, arrays = Tfidf.from_state(state.parts["tfidf"]), state.arrays
+        cells = arrays["data"], arrays["indices"], arrays["indptr"]
+        matrix = sparse.csr_array(cells, (len(tfidf.idf), state.config["columns"]))
+        matrix.check_format()
+        return cls(state.config["part"], tfidf, matrix)
 
 
 def texts_of(part: str, items: Sequence[Item]) -> list[str]:
@@ -75,7 +108,8 @@ def vectors_of(encoder: str, part: str, items: Sequence[Item]) -> np.ndarray:
     return get_encoder(encoder).encode(texts_of(part, items)).astype(np.float16).astype(np.float32)
 
 
-def radial(similarities: np.ndarray, sharpness: float = _SHARPNESS) -> np.ndarray:
+def rbf(similarities: np.ndarray, sharpness: float = _SHARPNESS) -> np.ndarray:
+    """The radial basis function kernel of unit vectors, from their cosine similarities."""
     kernel = sharpness * similarities
     kernel -= sharpness
     return np.exp(kernel, out=kernel)
@@ -91,4 +125,5 @@ def view_from_state(state: State) -> NgramView | VectorView:
         state.config["encoder"],
         state.arrays["support"],
         state.arrays["weights"],
+        state.config.get("sharpness", _VERSION_1_SHARPNESS),
     )
