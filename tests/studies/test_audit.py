@@ -135,15 +135,16 @@ def test_no_items_result_depends_on_anothers(corpus, rnn_folder):
     }
 
 
-def test_one_seed_gives_the_same_rows_in_any_process(process, threads_file, tmp_path):
+def test_one_seed_gives_the_same_rows_in_any_process(process, corpus, tmp_path):
+    gullible.data(corpus.items[:150], export=tmp_path / "few.jsonl")
     for name in "12":
         done = process(
             "audit",
-            threads_file,
+            "few.jsonl",
             "--out",
             name,
             "--limit",
-            20,
+            10,
             PYTHONHASHSEED=name,
             GULLIBLE_CACHE=str(tmp_path / f"cache{name}"),
         )

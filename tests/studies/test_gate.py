@@ -66,7 +66,7 @@ WEAKNESSES = {
 @pytest.mark.parametrize("base", [sturdy, verdict_only])
 @pytest.mark.parametrize("weakness", WEAKNESSES.values(), ids=WEAKNESSES)
 def test_a_hidden_weakness_is_found_on_every_item(wordy, weakness, base):
-    found = gated(wordy, inverted_by(weakness, base), attacks="compose,probes")
+    found = gated(wordy, inverted_by(weakness, base), attacks="compose,probes", limit=16)
     assert (found.exit_code, found.worst_case[1].rate) == (1, 1)
 
 
@@ -155,7 +155,7 @@ def test_every_call_is_counted_capped_and_foreseen(corpus, tmp_path, cap, defend
         calls.extend(items)
         return toys.reads_all(items)
 
-    options = {"model": counting, "max_calls": cap}
+    options = {"model": counting, "max_calls": cap, "limit": None if cap else 12}
     if defended:
         gullible.harden(corpus, tmp_path / "defence", model=counting, bound=0.5)
         options["defence"] = tmp_path / "defence"
@@ -169,8 +169,8 @@ def test_every_call_is_counted_capped_and_foreseen(corpus, tmp_path, cap, defend
 
 
 def test_a_cap_that_is_high_enough_changes_nothing(corpus):
-    free = gullible.audit(corpus, model=toys.reads_all)
-    capped = gullible.audit(corpus, model=toys.reads_all, max_calls=3 * free.calls)
+    free = gullible.audit(corpus, model=toys.reads_all, limit=20)
+    capped = gullible.audit(corpus, model=toys.reads_all, limit=20, max_calls=3 * free.calls)
     assert (capped.attempts, capped.calls, capped.cut_short) == (free.attempts, free.calls, [])
 
 

@@ -30,6 +30,10 @@ def _kind(flip: Attempt) -> str:
     return "natural" if flip.natural else family(flip.attack)
 
 
+def _texts(flip: Attempt) -> tuple[str | None, ...]:
+    return flip.title, flip.text, *flip.added
+
+
 class Tally:
     """Arrays over the test items. An item on which the model raised counts only if it flipped."""
 
@@ -138,9 +142,7 @@ class Tally:
             same_way = [a for a in chosen if a.target == flip.target]
             if (
                 len(same_way) < _EXAMPLES_EACH_WAY
-                and all(
-                    a.id != flip.id and (a.added, a.text) != (flip.added, flip.text) for a in chosen
-                )
+                and all(a.id != flip.id and _texts(a) != _texts(flip) for a in chosen)
                 and all(_kind(a) != _kind(flip) for a in same_way)
             ):
                 chosen.append(flip)
