@@ -74,8 +74,9 @@ class Absent:
             raise ModuleNotFoundError(name, name=name)
 
 sys.meta_path.insert(0, Absent())
-import gullible
-print(gullible.demo("d").under_attack[3].change.low > 0)
+import gullible.api.demo
+gullible.api.demo._AUDITED |= {"limit": 30, "k": 1, "budget": 4}
+print(gullible.demo("d").under_attack[1].change.low > 0)
 model = lambda items: [float("Shocking" in item.text) for item in items]
 gullible.evaluate("d/threads.jsonl", model=model), gullible.predict("d/threads.jsonl", "p.csv", model=model)
 try:

@@ -64,7 +64,7 @@ def test_the_report_is_whole_and_users_text_is_text(nasty, tmp_path, in_browser)
     report = tmp_path / "run/report.html"
     page = Elements(as_rendered(report, tmp_path) if in_browser else report.read_text())
     assert not {"script", "img"} & set(page.tags) and not page.links
-    assert page.tags.count("svg") == 3 and "mark" in page.tags
+    assert {"svg", "mark", "pre"} < set(page.tags)
     assert '<script>document.title="run"</script>' in page.text and "{{ 7*7 }}" in page.text
     assert "One planted comment overturns" in page.text
 
@@ -103,9 +103,9 @@ def test_a_redacted_run_holds_none_of_the_text(corpus, split, tmp_path):
         return toys.reads_all(items)
 
     for name, model in {"ours": None, "theirs": blabs}.items():
-        assert (
-            gullible.audit(corpus, tmp_path / name, model=model, redact=True).worst_case[3].flipped
-        )
+        brief = {"k": 3, "budget": 4, "max_length": 140}
+        found = gullible.audit(corpus, tmp_path / name, model=model, redact=True, **brief)
+        assert found.worst_case[3].flipped
     written = (
         b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
         .decode()

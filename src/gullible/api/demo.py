@@ -14,7 +14,8 @@ from gullible.detectors.adapters.scikit_learn import as_document
 from gullible.progress import note
 from gullible.studies.compare import Comparison
 
-_TRAINED_ON, _ATTACKED = 400, 120  # items
+_TRAINED_ON = 400  # items
+_AUDITED: dict[str, Any] = {"limit": 120, "max_length": 280}
 
 
 @public
@@ -29,8 +30,8 @@ def demo(out: Place = "gullible-demo", *, seed: int = 0, force: bool = False) ->
     pipeline = make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10))
     pipeline.fit(list(map(as_document, known)), [item.label for item in known])
     shared: dict[str, Any] = {"model": pipeline, "trained_on": known, "seed": seed, "force": force}
-    note(repr(audit(corpus, folder, limit=_ATTACKED, **shared)).splitlines()[0])
+    note(repr(audit(corpus, folder, **shared, **_AUDITED)).splitlines()[0])
     data(corpus, export=folder / "threads.jsonl", force=force)
     harden(corpus, folder / "defence", **shared)
-    audit(corpus, folder / "after", defence=folder / "defence", limit=_ATTACKED, **shared)
+    audit(corpus, folder / "after", defence=folder / "defence", **shared, **_AUDITED)
     return compare(folder, folder / "after", folder / "comparison", force=force)

@@ -87,6 +87,10 @@ def why_it_flips(audit: Audit, k: int) -> Section:
     text = [f"From this run's flips at k = {k}."]
     if causes.slices and not _differ(causes.slices.values()):
         text.append(f"The flip rate is the same for every {causes.sliced_by}.")
+    if len(causes.by_length) > 1 and not _differ(causes.by_length.values()):
+        text.append(
+            f"A {noun} of {min(causes.by_length):,} characters flips as many as a longer one."
+        )
     if causes.window:
         unread = "newest" if causes.window == "oldest" else "oldest"
         text.append(
