@@ -83,23 +83,23 @@ def _workings(result: Hardening) -> list[str]:
     ]
 
 
+def _overlap(result: Hardening) -> str:
+    is_stack = isinstance(result.certification, Stacking)
+    effect = (
+        "So its weight in the stack is fixed, not fitted, and the defence's figures credit it with nothing."
+        if is_stack
+        else "So do the defence's. Certificates hold regardless."
+    )
+    if result.data.overlap_checked:
+        return f"The model was fitted on the validation items, and its figures flatter it. {effect}"
+    return (
+        "The model does well enough on the validation items that it may have been fitted on them, in which case "
+        f"its figures flatter it. {effect} Name its training data with --trained-on to settle this."
+    )
+
+
 def _cautions(result: Hardening) -> list[str]:
-    cautions, found = [], result.certification
-    if result.validation_seen:
-        cautions.append(
-            "The model was fitted on the validation items, so its own figures flatter it."
-            if result.data.overlap_checked
-            else "The model does so well on the validation items that it was probably fitted on them, and its own figures flatter it."
-        )
-        cautions[-1] += (
-            " So its weight in the stack is fixed, not fitted, and the defence's figures credit it with nothing."
-            if isinstance(found, Stacking)
-            else " So do the defence's. Certificates hold regardless."
-        )
-        if not result.data.overlap_checked:
-            cautions[-1] += (
-                " If it was not fitted on them, name its training data with --trained-on."
-            )
+    cautions, found = [_overlap(result)] if result.validation_seen else [], result.certification
     if isinstance(found, Stacking) and not found.certified:
         cautions.append("The model's output is random, so the defence gives no certificate.")
     return cautions + [
