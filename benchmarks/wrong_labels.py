@@ -32,7 +32,7 @@ STUDIES = (
 def _our_kernel(items, trained):
     """Ridge regression with it is our main head. Only the first `trained` items are neighbours."""
     with patch.object(solver, "MOST_EXACT", len(items)):
-        system = solver.system_of(Post.views_for(items), Training(items))
+        system = solver.KernelSystem(Post.views_for(items), items, Training(items))
     if system.smoothing is None:
         return system.kernel + 1
     train, test = np.split(system.sentences.vectors, [trained])

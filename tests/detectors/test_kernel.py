@@ -11,6 +11,7 @@ from gullible.detectors.kernel.gate import keyword_weights
 from gullible.detectors.kernel.iterative import IterativeRidge
 from gullible.detectors.kernel.post import Post
 from gullible.detectors.kernel.ridge import PENALTIES, solve_ridge
+from gullible.detectors.kernel.self_training import soft_labels
 from gullible.detectors.kernel.smoothing import neighbour_shares, smoothed, smoothing_matrix
 from gullible.detectors.protocol import Training
 from gullible.labelling.noise import choose_flips, flipped
@@ -89,7 +90,7 @@ def test_the_gate_knows_an_event_by_its_keywords():
         return Item(str(number), text, label=("fake", "real")[number % 2], event=town)
 
     items = [post(number, town) for number, town in enumerate(towns * 25)]
-    posed = system.system_of(Post.views_for(items), Training(items))
+    posed = system.KernelSystem(Post.views_for(items), items, Training(items))
     new = [post(0, "brook"), post(1, "elmstead")]
     similarities = posed.sentences.fitted(np.zeros(len(items))).similarities(new)
     known, unknown = posed.gate(new, similarities)
@@ -103,7 +104,7 @@ def test_a_stored_detector_scores_as_its_kernel_does(product, split, monkeypatch
     items = [folded(replace(item, event=None), canonical) for item in split.train]
     training, truth = Training(items), is_fake(items)
     fitted = Post.from_state(Post.fit(training).state())
-    posed = system.system_of(Post.views_for(items), training)
+    posed = system.KernelSystem(Post.views_for(items), items, training)
     kernel, vectors = (posed.product if product else posed).kernel, posed.sentences.vectors
     targets = truth - truth.mean()
     dual, held, _ = solve_ridge(kernel, targets, PENALTIES, posed.clusters, posed.smoothing)
@@ -122,6 +123,27 @@ def test_post_trains_through_wrong_labels(split):
 
     noisy = flipped(split.train, choose_flips(split.train, "random", 0.2, 0))
     assert accuracy(noisy) > accuracy(split.train) - 0.08
+
+
+def test_soft_labels_follow_bayes_s_rule():
+    logits = np.repeat([-np.log(2), 0, np.log(2)], [4, 32, 4])
+    truth = np.array([True, False, False, False, *[True, False] * 16, False, True, True, True])
+    soft, _ = soft_labels(truth, logits)  # a quarter are flipped, so a label is worth odds of 3
+    assert soft[[0, 1, 4, 5, -4, -1]] == pytest.approx(
+        [3 / 7, 1 / 13, 3 / 4, 1 / 4, 4 / 7, 12 / 13]
+    )
+
+
+def test_self_training_keeps_the_scale_of_the_scores_and_the_held_out_ones(split, monkeypatch):
+    noisy = flipped(split.train, choose_flips(split.train, "random", 0.3, 0))
+    training = Training([replace(item, event=None) for item in noisy], memo={})
+    twice = Post.fit(training)
+    monkeypatch.setattr(Post, "self_trains", False)
+    once = Post.fit(training)
+    assert twice.out_of_fold == pytest.approx(once.out_of_fold)
+    before, after = once.logits(split.test), twice.logits(split.test)
+    assert 0.9 < np.corrcoef(before, after)[0, 1] < 0.999
+    assert after.std() == pytest.approx(before.std(), rel=0.3)
 
 
 def test_a_large_corpus_is_one_fit_with_a_bounded_support(split, monkeypatch):

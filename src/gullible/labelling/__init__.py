@@ -1,1 +1,1 @@
-"""Wrong labels: planting them, finding them, and fitting through them."""
+"""Wrong labels: planting them, finding them, and reading a reviewer's corrections."""

@@ -38,7 +38,7 @@ class Decisions:
     sample: SampleReview | None
 
 
-class _Items:
+class _ItemFinder:
     """Finds the item that a row showed, though the data was since sorted or the ids were rounded."""
 
     def __init__(self, corpus: Corpus) -> None:
@@ -54,9 +54,8 @@ class _Items:
     def by_key(self, key: re.Match[str], where: str) -> Item:
         alike, numbered = self.by_post[key[2]], self.corpus.numbered
         found = [item for item in alike if identity(item, numbered)[1] == key[3]]
-        found = found or alike * (
-            numbered and len(alike) == 1
-        )  # it may have had more comments since
+        if not found and numbered and len(alike) == 1:  # it may have had more comments since
+            found = list(alike)
         # Of items that differ in nothing else, take one with the label that the reviewer saw.
         found.sort(key=lambda item: (item.id in self.taken, item.label != key[1]))
         if not found:
@@ -113,7 +112,7 @@ def _sample_review(wrong: Sequence[bool | None]) -> SampleReview | None:
 
 def read_decisions(corpus: Corpus, sheet: Path) -> Decisions:
     """An answer is the `corrected` cell, or a `label` cell that the reviewer edited."""
-    records, items = read_sheet(sheet), _Items(corpus)
+    records, items = read_sheet(sheet), _ItemFinder(corpus)
     classes: dict[str, str] = {**corpus.classes, **{label: label for label in LABELS}}
     _require_columns(records, {*classes, DROP}, sheet)
     changes, sampled = dict[str, str](), list[bool | None]()
@@ -143,9 +142,8 @@ def read_decisions(corpus: Corpus, sheet: Path) -> Decisions:
             continue
         item = items.by_key(key, where) if key else item
         assert item is not None
-        if classes.get(earlier := changes.setdefault(item.id, value), earlier) != classes.get(
-            value, value
-        ):
+        earlier = changes.setdefault(item.id, value)
+        if classes.get(earlier, earlier) != classes.get(value, value):
             raise GullibleError(f"{where}: an earlier row gives {item.id!r} another answer.")
     labels = {item.id: item.label for item in corpus.items}
     changes = {

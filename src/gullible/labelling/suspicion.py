@@ -9,13 +9,13 @@ from scipy.special import expit
 from gullible.corpus.folds import divide, folds
 from gullible.corpus.item import Item, is_fake, kind_of
 from gullible.detectors.fitting import fit_detector
+from gullible.detectors.kernel.self_training import confident_disagreements
 from gullible.detectors.protocol import Detector, Training
 from gullible.detectors.scoring import logit, score_each
 from gullible.errors import ModelError
 from gullible.progress import track
 from gullible.stats import Estimate, proportion
 
-_SUREST = 0.1
 _FOLDS = 5
 
 
@@ -47,6 +47,4 @@ def noise_rate(items: Sequence[Item], logits: np.ndarray) -> Estimate:
 
     Wrong labels gather on hard items, which this does not see, so the true rate may be far higher.
     """
-    truth, order = is_fake(items), np.argsort(logits, kind="stable")
-    real, fake = (max(1, round(2 * _SUREST * count)) for count in ((~truth).sum(), truth.sum()))
-    return proportion(np.append(truth[order[:real]], ~truth[order[-fake:]]))
+    return proportion(confident_disagreements(is_fake(items), logits))

@@ -1,4 +1,4 @@
-"""The label-noise study: train on labels spoilt to a known degree, and test on clean ones."""
+"""The label-noise study: train on labels flipped at a known rate, and test on clean ones."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -159,7 +159,7 @@ def _controls(levels: Sequence[Level]) -> list[Control]:
 
 
 def _bearable(levels: Sequence[Level], clusters: np.ndarray) -> tuple[float, list[float]]:
-    """The highest level shown to be borne, and the ones above it that are not shown to cost more."""
+    """The highest level shown to cost at most BEARABLE_LOSS, and those above it that are undecided."""
     clean = levels[0].right.mean(axis=0)
     borne = {
         each.level: at_least(
@@ -176,7 +176,7 @@ def run_noise_study(
     fit: Fit,
     training: Training,
     test: Sequence[Item],
-    about: DataSummary,
+    summary: DataSummary,
     settings: NoiseSettings,
     workers: Workers,
     checkpoints: Checkpoints,
@@ -219,7 +219,7 @@ def run_noise_study(
     borne = {kind: _bearable(levels, clusters) for kind, levels in kinds.items()}
     return NoiseStudy(
         settings,
-        about,
+        summary,
         kinds,
         {kind: own[0] for kind, own in borne.items()},
         {kind: own[1] for kind, own in borne.items()},

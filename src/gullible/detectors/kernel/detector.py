@@ -1,7 +1,9 @@
 """Calibrated kernel ridge regression over several views of an item: the base of `post` and `timeline`.
 
 The main head is smoothed over neighbours, and takes the product kernel, which padding moves far
-less, where that is as accurate. Where items name their events, a second head serves events that
+less, where that is as accurate. Under wrong labels it is self-trained instead.
+
+Where items name their events, a second head serves events that
 training never met, and a gate blends the two.
 """
 
@@ -13,13 +15,14 @@ import numpy as np
 from scipy.special import expit
 
 from gullible.batches import batches
-from gullible.corpus.item import Item, Kind, is_fake
+from gullible.corpus.item import Item, Kind, is_fake, items_fingerprint
 from gullible.detectors.kernel.calibration import calibrate
 from gullible.detectors.kernel.gate import Gate
 from gullible.detectors.kernel.product import ProductDesign, ProductView
 from gullible.detectors.kernel.ridge import PENALTIES, Solution, solve_ridge
+from gullible.detectors.kernel.self_training import self_trained
 from gullible.detectors.kernel.smoothing import smoothed
-from gullible.detectors.kernel.system import KernelSystem, system_of
+from gullible.detectors.kernel.system import KernelSystem
 from gullible.detectors.kernel.views import NgramView, VectorView, View, WordTable, view_from_state
 from gullible.detectors.protocol import Training
 from gullible.stats import balanced_accuracy
@@ -50,29 +53,41 @@ def _main_head(system: KernelSystem, truth: np.ndarray) -> tuple[Solution, Produ
 @dataclass(eq=False, repr=False)
 class KernelDetector:
     kinds: ClassVar[tuple[Kind, ...]]
+    self_trains: ClassVar[bool] = False
 
     views: Sequence[NgramView | VectorView]
     config: dict[str, Any]  # `heads` has the slope and offset of each
     product: ProductView | None = None
     support_scores: np.ndarray | None = None  # the main head's raw ones, where it is smoothed
     keywords: WordTable | None = None  # the gate's
-    # After `fit`: each training item's logit from the main head, with that item left out.
+    # After `fit`: each training item's logit from the main head before any self-training,
+    # with that item left out.
     out_of_fold: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def views_for(cls, items: Sequence[Item]) -> list[View]:
         raise NotImplementedError
 
+    def _system(self, training: Training) -> KernelSystem:
+        """A noise study fits the same items under many labellings, and lends a memo to keep this in."""
+        items = [replace(item, label=None) for item in (*training.items, *training.planted)]
+        memo = {} if training.memo is None else training.memo
+        key = type(self), training.memo is not None and items_fingerprint(items)
+        if key not in memo:
+            items = [self.as_read(item) for item in items]
+            memo[key] = KernelSystem(self.views_for(items), items, training)
+        return memo[key]
+
     @classmethod
     def fit(cls, training: Training) -> Self:
         self = cls([], {"canonical": True})
-        items = [self.as_read(item) for item in (*training.items, *training.planted)]
-        system = system_of(cls.views_for(items), replace(training, items=items, planted=()))
-        truth = is_fake(items)
+        system, truth = self._system(training), is_fake([*training.items, *training.planted])
         main, product = _main_head(system, truth)
         heads, lines = [main], [calibrate(main.held, truth)]
         self.out_of_fold = lines[0][0] * main.held + lines[0][1]
         self.config["penalty"] = main.penalty
+        if cls.self_trains and main.penalty > _CLEAN_PENALTY and not product:
+            heads[0], lines[0] = self_trained(system, truth, self.out_of_fold, main.penalty)
 
         if system.gate:
             penalty = max(main.penalty, _NEW_EVENT_PENALTY)

@@ -1,4 +1,4 @@
-"""`ngrams` is `post` without its sentence vectors, so it needs no encoder."""
+"""`ngrams` is `post` without sentence vectors or self-training. It needs no encoder."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from gullible.detectors.kernel.views import View
 
 class Ngrams(Post):
     needs_encoder = False
+    self_trains = False
 
     @classmethod
     def views_for(cls, items: Sequence[Item]) -> list[View]:

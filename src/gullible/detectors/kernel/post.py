@@ -17,6 +17,7 @@ _WORDS, _CHARACTERS = Grams("word", 2), Grams("character", 4, cased=True)
 
 class Post(KernelDetector):
     kinds: ClassVar[tuple[Kind, ...]] = ("thread", "article")
+    self_trains = True
 
     @classmethod
     def views_for(cls, items: Sequence[Item]) -> list[View]:

@@ -1,14 +1,13 @@
 """All of a kernel detector's fit that does not depend on the labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from gullible.corpus.duplicates import duplicate_clusters
-from gullible.corpus.item import Item, items_fingerprint
+from gullible.corpus.item import Item
 from gullible.detectors.kernel.design import NgramDesign, VectorDesign
 from gullible.detectors.kernel.gate import Gate
 from gullible.detectors.kernel.iterative import IterativeRidge
@@ -87,14 +86,3 @@ class KernelSystem:
         rows = self.sample
         found = solve_ridge(self.kernel, targets[rows], penalties, groups[rows], smoothing)
         return self.iterative.solve(targets, found.penalty, groups) if self.iterative else found
-
-
-def system_of(views: Sequence[View], training: Training) -> KernelSystem:
-    """A noise study fits the same items under many labellings, and lends a memo to keep this in."""
-    items = [replace(item, label=None) for item in (*training.items, *training.planted)]
-    if training.memo is None:
-        return KernelSystem(views, items, training)
-    key = (tuple(views), items_fingerprint(items))
-    if key not in training.memo:
-        training.memo[key] = KernelSystem(views, items, training)
-    return training.memo[key]
