@@ -117,11 +117,11 @@ def attacks():
 
 
 def _recipes():
-    """Inside the first block, `post` is trained and read as a model of release 0.1.0 is."""
+    """Inside the first block, `post` reads cased text and sums its kernels, as in release 0.1.0."""
     with ExitStack() as released:
         released.enter_context(patch.object(detector, "canonical", fold))
-        released.enter_context(patch.object(detector, "_CLEAN_PENALTY", 0))
-        yield "cased, as stored by 0.1.0"
+        released.enter_context(patch.object(detector, "_MOST_LOST", -1))
+        yield "cased and summed, as in 0.1.0"
     yield "newly trained"
 
 
