@@ -8,7 +8,7 @@ PARTS ?= startup audit usual small quick training scale stream workers encoder a
 install: .venv/installed
 
 .venv/bin/python:
-	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Gullible needs Python 3.11 or later.')"
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 15) and 'Gullible needs Python 3.15 or later.')"
 	$(PYTHON) -m venv .venv
 
 # The plain install: no PyTorch, and no model to download.
