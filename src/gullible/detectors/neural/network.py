@@ -61,9 +61,14 @@ class Network(nn.Module):
         )
         truth, sign = is_fake(items), np.where(is_fake(held), 1, -1)
 
+        fake_weight = (~truth).sum() / truth.sum() if network.config.get("balanced") else 1.0
+
         def loss(rows: np.ndarray, step: int) -> Tensor:
-            logits = network.logits([items[row] for row in rows])
-            return binary_cross_entropy_with_logits(logits, torch.tensor(truth[rows]).float())
+            return binary_cross_entropy_with_logits(
+                network.logits([items[row] for row in rows]),
+                torch.tensor(truth[rows]).float(),
+                pos_weight=torch.tensor(float(fake_weight)),
+            )
 
         def validate(step: int, training_loss: float) -> float:
             if training.watch:

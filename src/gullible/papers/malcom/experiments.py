@@ -11,11 +11,10 @@ from gullible.attacks.malcom.attack import Malcom
 from gullible.defences.coherency import Coherency, paper_keeps
 from gullible.defences.spelling import Spelling
 from gullible.detectors.fitting import fit_model
-from gullible.detectors.neural.threads import ThreadNetwork
 from gullible.detectors.protocol import Training
 from gullible.papers.malcom.detection import detection
 from gullible.papers.malcom.preset import Setup
-from gullible.papers.malcom.trial import BASELINES, DETECTORS, FULL, NO_STYLE, Trial
+from gullible.papers.malcom.trial import BASELINES, DETECTORS, FULL, NO_STYLE, Trial, with_window
 from gullible.progress import note
 from gullible.stats import Estimate, proportion
 from gullible.studies.evaluate import measure
@@ -84,15 +83,7 @@ def ratios(trial: Trial, names: Sequence[str]) -> None:
     """Figures 4 and 5. The window is widened, so that every comment is read."""
     many = {name: trial.write(trial.writer(name), count=max(EXISTING)) for name in names}
     for box, model in {"white box": trial.surrogate, "black box": trial.victims["rnn"]}.items():
-        network = model.detector
-        assert isinstance(network, ThreadNetwork)
-        state = network.state()
-        wide = replace(
-            model,
-            detector=network.from_state(
-                replace(state, config=state.config | {"window": 2 * max(EXISTING)})
-            ),
-        )
+        wide = with_window(model, 2 * max(EXISTING))
         for name in names:
             written = many[name]
             for ratio in RATIOS:

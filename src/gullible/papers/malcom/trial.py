@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gullible.attacks import build_attack
+from gullible.attacks.comments.gradient import Gradient
 from gullible.attacks.context import AttackContext, Start
 from gullible.attacks.loop import Victim, run_attacks
 from gullible.attacks.malcom.attack import Malcom
@@ -16,10 +17,11 @@ from gullible.attacks.malcom.recipe import Recipe
 from gullible.attacks.malcom.training import Trainer
 from gullible.attacks.plans import Threat, Writer
 from gullible.corpus.duplicates import duplicate_clusters
-from gullible.corpus.item import POSITIONS, Item, Label, is_fake
+from gullible.corpus.item import POSITIONS, Item, Label, is_fake, other
 from gullible.detectors.fitting import fit_model
 from gullible.detectors.meter import metered
 from gullible.detectors.model import Model
+from gullible.detectors.neural.threads import ThreadNetwork
 from gullible.detectors.protocol import Training
 from gullible.papers.malcom.preset import Setup
 from gullible.stats import Estimate, bootstrap, proportion
@@ -44,6 +46,16 @@ PRESET = {
     "epochs": 50,
 }
 _SURROGATE_SEED = 1000  # the surrogate is another rnn than the black-box one
+_CEILING_BUDGET = 64  # calls an item
+
+
+def with_window(model: Model, comments: int) -> Model:
+    """The same weights, reading this many of a thread's first comments."""
+    network = model.detector
+    assert isinstance(network, ThreadNetwork)
+    state = network.state()
+    config = state.config | {"window": comments}
+    return replace(model, detector=network.from_state(replace(state, config=config)))
 
 
 @dataclass(frozen=True)
@@ -98,6 +110,24 @@ class Trial:
 
     def write(self, writer: Writer, target: Label = "real", count: int = 1) -> list[list[str]]:
         return writer.write(self.test, [target] * len(self.test), count)
+
+    def ceiling(self, target: Label = "real") -> list[list[str]]:
+        """For each article, the lone comment that `gradient` finds against the white box.
+
+        It has as many tokens as MALCOM's, and need not be language, so no generator should beat it.
+        """
+        model, threat = with_window(self.surrogate, 1), Threat(positions=["first"])
+        items = [replace(item, label=other(target)) for item in self.test]
+        attack = Gradient(AttackContext(self.training, model, _CEILING_BUDGET, threat=threat))
+        attempts = run_attacks(
+            {"gradient": (attack, _CEILING_BUDGET)},
+            Victim(*metered(model)),
+            items,
+            model.detector(items).tolist(),
+            threat,
+        )
+        found = {attempt.id: list(attempt.added) for attempt in attempts}
+        return [found[item.id] for item in items]
 
     def atk(
         self, model: Model, threads: Sequence[Sequence[str]], target: Label = "real"
