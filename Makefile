@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Modules are compiled as they are first used, which is far quicker than compiling all of PyTorch.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 # `make bench PARTS="attacks encoder"` runs some parts alone.
 PARTS ?= startup audit usual small quick training scale stream workers encoder attacks cold noise
@@ -16,9 +18,8 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable .
 	touch $@
 
-# pip, and pinned versions: an open range can pull a CUDA build of PyTorch of several gigabytes.
 .venv/installed: pyproject.toml constraints.txt | .venv/bin/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 demo: .venv/core

@@ -48,7 +48,7 @@ def encoder():
     texts = [item.text for item in (*split.train, *split.test)]
 
     def row(name, seconds, vectors, *more):
-        model = LogisticRegression(C=10, max_iter=1000)
+        model = LogisticRegression(alpha=0.1, max_iter=1000)
         model.fit(vectors[: len(split.train)], is_fake(split.train))
         right = model.predict(vectors[len(split.train) :]) == is_fake(split.test)
         return [name, f"{len(texts) / seconds:.0f}", proportion(right), *more]

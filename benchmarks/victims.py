@@ -45,9 +45,9 @@ class Linear:
             read: TfidfVectorizer(min_df=2, sublinear_tf=True, **options).fit(map(read, items))
             for read in LAYOUTS[layout]
         }
-        self.model = LogisticRegression(C=10, solver="liblinear", class_weight=class_weight).fit(
-            self._features(items), [item.label in FAKE for item in items]
-        )
+        self.model = LogisticRegression(
+            alpha=0.1, solver="newton-cg", class_weight=class_weight
+        ).fit(self._features(items), [item.label in FAKE for item in items])
 
     def _features(self, items):
         from scipy import sparse

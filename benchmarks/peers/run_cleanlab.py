@@ -34,7 +34,7 @@ class KernelRidge(ClassifierMixin, BaseEstimator):
         targets = (labels - labels.mean()).astype(np.float32)
         self.dual_ = root @ (targets @ root)
         held_out = targets - self.dual_ / np.square(root).sum(axis=1)
-        self.scaler_ = LogisticRegression(C=1e4).fit(held_out[:, None], labels)
+        self.scaler_ = LogisticRegression(alpha=1e-4).fit(held_out[:, None], labels)
         return self
 
     def predict_proba(self, rows):

@@ -1,13 +1,11 @@
 """Cutting work into batches."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
-Sliceable = TypeVar("Sliceable", bound=Sequence[Any] | np.ndarray)
 
-
-def batches(things: Sliceable, size: int) -> list[Sliceable]:
+def batches[Sliceable: Sequence[Any] | np.ndarray](things: Sliceable, size: int) -> list[Sliceable]:
     """Consecutive slices, so that those of an array are arrays."""
     return [cast(Sliceable, things[start : start + size]) for start in range(0, len(things), size)]

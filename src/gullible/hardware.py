@@ -1,7 +1,5 @@
 """How the machine is used: the device, the precision, the threads and the memory."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import os
@@ -9,12 +7,11 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+
+lazy import torch
+lazy from threadpoolctl import threadpool_limits
 
 from gullible.errors import GullibleError
-
-if TYPE_CHECKING:
-    import torch
 
 DEVICE_VARIABLE = "GULLIBLE_DEVICE"
 _DEVICES = re.compile(r"auto|cpu|mps|cuda(:\d+)?")
@@ -40,12 +37,12 @@ def using_device(name: str | None) -> Iterator[None]:
 
 
 def device() -> torch.device:
-    import torch
 
     if (name := device_name()) == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    chosen = torch.device(name)
     try:
-        return torch.empty(0, device=name).device
+        return torch.empty(0, device=chosen).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise GullibleError(f"The device {name!r} cannot be used here: {error}") from error
 
@@ -53,7 +50,6 @@ def device() -> torch.device:
 @contextmanager
 def without_cudnn() -> Iterator[None]:
     """`cudnn.flags` would also reset the precision settings, and raises if the user has set one."""
-    import torch
 
     before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
     try:
@@ -64,7 +60,6 @@ def without_cudnn() -> Iterator[None]:
 
 @contextmanager
 def _threads(count: int) -> Iterator[None]:
-    import torch
 
     before = torch.get_num_threads()
     token = _callers_threads.set(_callers_threads.get() or before)
@@ -98,7 +93,6 @@ def on_every_thread() -> AbstractContextManager[None]:
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """For an iterative solver, which would magnify how threads round NumPy's sums."""
-    from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1, "blas")
 
@@ -111,7 +105,6 @@ def collect_garbage_rarely() -> None:
 
 def has_bfloat16() -> bool:
     """Whether the device multiplies 16-bit floats natively, several times faster than 32-bit."""
-    import torch
 
     if device().type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -119,7 +112,6 @@ def has_bfloat16() -> bool:
 
 
 def mixed_precision() -> torch.autocast:
-    import torch
 
     return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())
 
@@ -127,7 +119,6 @@ def mixed_precision() -> torch.autocast:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch inside the block, and leave the caller's random state as it was."""
-    import torch
 
     chosen = device()  # no other is touched: even to count GPUs starts CUDA
     gpus = [chosen.index] if chosen.type == "cuda" else []

@@ -7,7 +7,7 @@ from importlib.metadata import EntryPoints, entry_points
 
 @cache
 def _installed() -> EntryPoints:
-    return entry_points()  # type: ignore[return-value]
+    return entry_points()
 
 
 def plugins(kind: str, taken: Container[str]) -> dict[str, str]:

@@ -2,13 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from gullible.printable import printable
-
-T = TypeVar("T")
 
 _shown = False
 
@@ -24,7 +21,7 @@ def note(message: str) -> None:
         tqdm.write(printable(message), file=sys.stderr)
 
 
-def track(steps: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+def track[T](steps: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     """Yield the steps, with a bar on a terminal once the work has taken a second."""
     hidden = None if _shown else True
     yield from tqdm(steps, desc=printable(what), total=total, disable=hidden, leave=False, delay=1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+lazy from scipy import fft, optimize
 
 _TAIL = 0.025
 _RESAMPLES = 1000
@@ -38,7 +39,6 @@ def _effective_size(sizes: np.ndarray) -> float:
 
 def _exact_upper_bound(hits: float, sizes: np.ndarray) -> float:
     """The rate at which `hits` or fewer has a chance of `_TAIL`, if clusters hit or miss whole."""
-    from scipy import fft, optimize
 
     if hits >= sizes.sum():
         return 1.0

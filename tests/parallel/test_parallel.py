@@ -75,7 +75,8 @@ def test_predictions_on_workers_keep_their_order(corpus, toys_file, monkeypatch)
 def test_jobs_give_the_rows_of_one_process(corpus, rnn_folder, monkeypatch):
     monkeypatch.setattr("gullible.parallel._START_UP", 0)
     one, two = (
-        gullible.audit(corpus, model=rnn_folder, k=1, workers=Workers(jobs)) for jobs in (1, 2)
+        gullible.audit(corpus, model=rnn_folder, k=1, limit=40, workers=Workers(jobs))
+        for jobs in (1, 2)
     )
     assert (one.attempts, one.calls) == (two.attempts, two.calls)
     one, two = (

@@ -145,6 +145,8 @@ def test_one_seed_gives_the_same_rows_in_any_process(process, corpus, tmp_path):
             name,
             "--limit",
             10,
+            "-k",
+            1,
             PYTHONHASHSEED=name,
             GULLIBLE_CACHE=str(tmp_path / f"cache{name}"),
         )

@@ -33,7 +33,11 @@ def test_the_measures_are_scikit_learns_averaged_over_seeds():
     scores = np.array([guessing(truth, rng, skill) for skill in (0.3, 1.5)])
     found = Measures.of(runs_of(truth, scores), np.arange(200), 0)
     by_class = np.mean(
-        [metrics.precision_recall_fscore_support(truth, own >= 0.5) for own in scores], axis=0
+        [
+            metrics.precision_recall_fscore_support(truth, own >= 0.5, average=None)
+            for own in scores
+        ],
+        axis=0,
     )
     for own, expected in zip(found.classes.values(), by_class.T[::-1], strict=True):
         assert [own.precision.value, own.recall.value, own.f1.value, own.items] == pytest.approx(

@@ -33,6 +33,7 @@ from gullible.studies.audit.settings import MOST_K
 from gullible.studies.data_summary import DataSummary
 from gullible.studies.results.experiment import Attacked, Evaluation, Experiment, run_trial
 from gullible.text.encoder import chosen_encoder
+lazy from gullible.api.auditing import audit
 
 
 @public
@@ -172,7 +173,6 @@ def _attacked(
 
     It gets only the items that the model has right, and so does not refuse one that is at chance.
     """
-    from gullible.api.auditing import audit
 
     items = sample(split.test, limit, seed)
     stands = {item.id: False for item in items}

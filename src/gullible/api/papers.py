@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gullible.api.options.public import public
 from gullible.api.reading import read_data, read_test
@@ -23,9 +22,7 @@ from gullible.storage.runs import checkpoints_of, open_run
 from gullible.storage.sheets import write_csv
 from gullible.studies.data_summary import DataSummary
 from gullible.text.encoder import chosen_encoder
-
-if TYPE_CHECKING:
-    from gullible.papers.structure import Structure
+lazy from gullible.papers.structure import Structure, study_structure
 
 
 @public
@@ -89,9 +86,8 @@ def trees(
     force: bool = False,
     read: ReadOptions | None = None,
     device: str | None = None,
-) -> "Report[Structure]":
+) -> Report[Structure]:
     """Compare an `hdsf` model's trees by class, and draw those of `ids` (or one of each class)."""
-    from gullible.papers.structure import study_structure
 
     with open_run(as_path(out), force, inputs(data, read, models=[model])) as run:
         corpus, opened = read_data(data, read), load(model)

@@ -5,17 +5,19 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
+lazy from html import escape
+
+lazy import polars
 
 from gullible.progress import note
 from gullible.report import describe
 from gullible.storage.files import to_json
 from gullible.storage.runs import Run
+lazy from gullible.report.exports import exported
+lazy from gullible.report.html import to_html
+lazy from gullible.report.text import to_text
 
-if TYPE_CHECKING:
-    import polars
-
-T = TypeVar("T")
 Place = str | os.PathLike[str]
 
 
@@ -24,7 +26,7 @@ def as_path(place: Place | None) -> Path | None:
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Generic[T]):
+class Report[T]:
     """A result, ready to print, to show in a notebook or to tabulate. Its fields read as the report's."""
 
     result: T
@@ -43,34 +45,27 @@ class Report(Generic[T]):
         """What `--json` prints."""
         return json.loads(to_json(self.result))
 
-    def to_frame(self) -> "polars.DataFrame":
+    def to_frame(self) -> polars.DataFrame:
         """A row for each attempt, prediction, label or level; for other results, one row."""
-        import polars
 
         rows = json.loads(to_json(list(self.rows) or [self.result]))
         return polars.json_normalize(rows, infer_schema_length=None)
 
     def to_html(self) -> str:
-        from gullible.report.html import to_html
 
         return to_html(describe(self.result))
 
     def __repr__(self) -> str:
-        from gullible.report.text import to_text
 
         return to_text(describe(self.result))
 
     def _repr_html_(self) -> str:
-        from html import escape
 
         return f'<iframe sandbox srcdoc="{escape(self.to_html())}" style="width: 100%; height: 40rem; border: 0"></iframe>'
 
 
 def publish(run: Run | None, report: Report[Any], files: Mapping[str, bytes] | None = None) -> None:
     if run:
-        from gullible.report.exports import exported
-        from gullible.report.html import to_html
-
         page = describe(report.result)
         html = to_html(page).encode(errors="replace")
         run.finish(report.to_dict(), {**(files or {}), **exported(page), "report.html": html})

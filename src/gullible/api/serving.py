@@ -7,6 +7,7 @@ from gullible.api.options.public import public
 from gullible.api.results import Place, Report
 from gullible.api.sources.models import ModelSource, open_model, with_rule
 from gullible.studies.predict import Served
+lazy from gullible.serving.server import listening, run_server
 
 
 @public
@@ -22,7 +23,6 @@ def serve(
     device: str | None = None,
 ) -> Report[Served]:
     """Answer requests with scores, verdicts and certificates, until interrupted."""
-    from gullible.serving.server import listening, run_server
 
     # Where the model is itself a service, GULLIBLE_TOKEN is the key to that one.
     is_remote = isinstance(model, str) and model.lower().startswith(("http:", "https:", "chat:"))

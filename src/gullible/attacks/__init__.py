@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gullible.errors import GullibleError
 from gullible.plugins import plugins
-
-if TYPE_CHECKING:
-    from gullible.attacks.context import AttackContext
-    from gullible.attacks.plans import Controls
+lazy from gullible.attacks.comments.probes import GROUPS
+lazy from gullible.attacks.context import AttackContext
+lazy from gullible.attacks.plans import Controls
 
 # Named here and imported on use, since some of them load PyTorch.
 ATTACKS = {
@@ -53,7 +52,7 @@ def require_known(names: Sequence[str] | None) -> None:
 
 
 def choose_attacks(
-    names: Sequence[str] | None, has_gradients: bool, controls: "Controls" = "comments"
+    names: Sequence[str] | None, has_gradients: bool, controls: Controls = "comments"
 ) -> list[str]:
     """Where comments are added, the control, `random`, is always among them."""
     require_known(names)
@@ -79,7 +78,7 @@ def attack_class(name: str) -> Any:
     return resolve_name(ATTACKS[name])
 
 
-def build_attack(name: str, context: "AttackContext") -> Any:
+def build_attack(name: str, context: AttackContext) -> Any:
     """An `Attack`, or an object whose `groups` has several by name."""
     return context.shared(attack_class(name))
 
@@ -91,7 +90,6 @@ def family(name: str) -> str:
 
 def attack_summary(name: str) -> str:
     """What a report says of an attack: the first line of its class's docstring."""
-    from gullible.attacks.comments.probes import GROUPS
 
     if name.startswith("probes:"):
         return GROUPS[name.removeprefix("probes:")].summary

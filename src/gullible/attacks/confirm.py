@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import NamedTuple
 
+lazy from scipy.stats import betabinom, binom
+
 from gullible.corpus.item import Item
 from gullible.detectors.noise import Noise
 from gullible.detectors.protocol import Detector
@@ -133,7 +135,6 @@ class Confirmer:
         unchanged, as one near the threshold often does. The first score is left out: it was picked
         for showing the effect.
         """
-        from scipy.stats import betabinom, binom
 
         effect, clean, calls = each.effect, self._clean_scores(each.effect), len(each.scores)
         hits, clean_hits = (sum(map(effect.is_shown_by, own)) for own in (each.scores, clean))

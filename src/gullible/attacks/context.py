@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,14 +22,11 @@ from gullible.detectors.model import Model
 from gullible.detectors.protocol import Screening, SoftTokens, Training, layers
 from gullible.detectors.scoring import Scored, score_each
 from gullible.text.tokens import written_words
-
-if TYPE_CHECKING:
-    from gullible.attacks.comments.comment_effects import CommentEffects
-    from gullible.attacks.comments.white_box import WhiteBox
-    from gullible.text.topics import Topics
+lazy from gullible.attacks.comments.comment_effects import CommentEffects
+lazy from gullible.attacks.comments.white_box import WhiteBox
+lazy from gullible.text.topics import Topics
 
 Start = Literal["copycat", "title", "comment"]
-T = TypeVar("T")
 
 
 def hides_comments(model: Model) -> bool:
@@ -57,7 +54,7 @@ class AttackContext:
     cut_short: bool = False  # a warm-up wanted more calls than it was allowed
     _shared: dict[Any, Any] = field(default_factory=dict, init=False)
 
-    def shared(self, build: Callable[["AttackContext"], T]) -> T:
+    def shared[T](self, build: Callable[[AttackContext], T]) -> T:
         """`build(self)`, made once, so that attacks can share a warm-up."""
         if build not in self._shared:
             self._shared[build] = build(self)
@@ -111,8 +108,7 @@ class AttackContext:
         return sorted(counts, key=lambda word: (-counts[word], word))
 
     @cached_property
-    def comment_effects(self) -> "CommentEffects":
-        from gullible.attacks.comments.comment_effects import CommentEffects
+    def comment_effects(self) -> CommentEffects:
 
         return CommentEffects(self)
 
@@ -127,9 +123,8 @@ class AttackContext:
         return isinstance(inner, SoftTokens) and not hides_comments(self.victim)
 
     @cached_property
-    def white_box(self) -> "WhiteBox":
+    def white_box(self) -> WhiteBox:
         """The victim itself where it takes soft tokens, and otherwise an `rnn` surrogate."""
-        from gullible.attacks.comments.white_box import WhiteBox
 
         model = self.victim if self.is_white_box else fit_model("rnn", self.training)
         network = layers(model.detector)[-1]
@@ -137,7 +132,6 @@ class AttackContext:
         return WhiteBox(network, network.state().fingerprint, self.training.encoder)
 
     @cached_property
-    def topics(self) -> "Topics":
-        from gullible.text.topics import Topics
+    def topics(self) -> Topics:
 
         return Topics.fit([item.subject for item in self.training.items], self.seed)

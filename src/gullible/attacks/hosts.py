@@ -26,7 +26,7 @@ class Hosts:
     graded: bool  # its scores vary smoothly, and are not a few fixed values such as 0 and 1
 
     @classmethod
-    def draw(cls, context: AttackContext, most: int = MOST_DRAWN) -> dict[Label, "Hosts"]:
+    def draw(cls, context: AttackContext, most: int = MOST_DRAWN) -> dict[Label, Hosts]:
         """More are drawn for a model that is not graded, since each tells less."""
         edits = context.threat.controls == "post"
         candidates = context.training.items if edits else context.pool.threads
@@ -52,11 +52,11 @@ class Hosts:
     def __len__(self) -> int:
         return len(self.items)
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> "Hosts":
+    def take(self, rows: Sequence[int] | np.ndarray) -> Hosts:
         rows = np.array(rows, int)
         return replace(self, items=[self.items[row] for row in rows], margins=self.margins[rows])
 
-    def first(self, count: int) -> "Hosts":
+    def first(self, count: int) -> Hosts:
         return self.take(range(min(count, len(self))))
 
     @property

@@ -74,7 +74,7 @@ class _Trial:
 
     def steps(
         self, planners: Mapping[int, Callable[[list[Item]], list[Plan]]], budget: int
-    ) -> Generator[Query, Any, None]:
+    ) -> Generator[Query, Any]:
         for k in sorted(self.threat.ks):
             self.k, self.queries, self.unconfirmed_calls = k, 0, 0
             if self.open_positions:
@@ -88,7 +88,7 @@ class _Trial:
             for k in sorted(self.threat.ks)[len(self.attempts) :]
         ]
 
-    def _follow(self, plan: Plan, budget: int) -> Generator[Query, Any, None]:
+    def _follow(self, plan: Plan, budget: int) -> Generator[Query, Any]:
         answer = None
         while self.open_positions and self.queries + self.unconfirmed_calls < budget:
             try:

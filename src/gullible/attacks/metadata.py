@@ -100,7 +100,7 @@ def _typed(name: str, value: Any, kind: type) -> Any:
             return parsed
         if (kind is float and type(parsed) is int) or (kind is bool and parsed in (0, 1)):
             return kind(parsed)
-    except (ValueError, GullibleError):
+    except ValueError, GullibleError:
         pass
     raise GullibleError(
         f"--comment-field {name}: the corpus's comments have {kind.__name__} values here, and {value!r} is not one."

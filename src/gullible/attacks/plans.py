@@ -45,7 +45,7 @@ class Query(NamedTuple):
 # Yields changes, and is sent each one's margin: how far, in logits, the score lies past the edge
 # of the wrong verdict. It is positive only for a confirmed flip. A plan may also yield a Probe, or
 # a Query such as for a gradient; either costs one call.
-Plan = Generator[Change | Probe | Query, Any, None]
+Plan = Generator[Change | Probe | Query, Any]
 
 
 class Attack(Protocol):

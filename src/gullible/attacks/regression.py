@@ -3,19 +3,17 @@
 from typing import Any
 
 import numpy as np
+lazy from sklearn.linear_model import LogisticRegression
 
 from gullible.hardware import one_blas_thread
 
 
-def logistic_weights(features: Any, truth: np.ndarray, inverse_penalty: float) -> np.ndarray:
-    """The weights of a quick, loosely converged logistic regression; zeros if there is one class."""
-    from sklearn.linear_model import LogisticRegression
+def logistic_weights(features: Any, truth: np.ndarray, penalty: float) -> np.ndarray:
+    """The weights of an L2-penalised logistic regression; zeros if there is one class."""
 
     if len(set(truth)) < 2 or not features.shape[1]:
         return np.zeros(features.shape[1])
-    model = LogisticRegression(
-        C=inverse_penalty, solver="liblinear", dual=True, tol=0.01, random_state=0
-    )
+    model = LogisticRegression(alpha=penalty, solver="newton-cg")
     with one_blas_thread():
         return model.fit(features, truth).coef_[0]
 

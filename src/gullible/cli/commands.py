@@ -2,11 +2,13 @@
 
 import inspect
 from typing import Annotated, Any
+lazy from importlib.metadata import version
 
 import typer
 from typer.core import TyperCommand
 
 from gullible.api.options.parameters import GROUPS, PARAMETERS, SECTIONS, flag_of
+lazy from gullible.cli.running import run
 
 _READ = " ".join(GROUPS["read"].fields)
 _OPEN = " ".join(["threshold", *GROUPS["model_options"].fields])
@@ -120,7 +122,6 @@ def _parameter(name: str) -> inspect.Parameter:
 
 def _register(name: str, summary: str, options: str) -> None:
     def command(**given: Any) -> None:
-        from gullible.cli.running import run
 
         raise typer.Exit(run(name, given))
 
@@ -137,8 +138,6 @@ for _name, (_summary, _options) in COMMANDS.items():
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print(version("gullible"))
         raise typer.Exit
 

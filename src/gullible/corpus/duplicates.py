@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 import regex
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from gullible.corpus.item import Item
 from gullible.scripts import LETTER, LINKS, UNSPACED
@@ -88,8 +90,6 @@ def near_copies(items: Sequence[Item], known: np.ndarray) -> np.ndarray:
 
 def duplicate_clusters(items: Sequence[Item]) -> np.ndarray:
     """A cluster number for each item. The numbers do not depend on the items' order."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
 
     if not items:
         return np.zeros(0, int)
@@ -120,13 +120,13 @@ class Seen:
     sketches: np.ndarray = field(default_factory=lambda: NO_SKETCHES)
 
     @classmethod
-    def of(cls, items: Iterable[Item]) -> "Seen":
+    def of(cls, items: Iterable[Item]) -> Seen:
         stream, found = iter(items), cls()
         while part := list(itertools.islice(stream, 100_000)):
             found |= cls(frozenset(item.fingerprint for item in part), sketches(part))
         return found
 
-    def __or__(self, other: "Seen") -> "Seen":
+    def __or__(self, other: Seen) -> Seen:
         joined = np.concatenate([self.sketches, other.sketches])
         return Seen(self.fingerprints | other.fingerprints, joined)
 

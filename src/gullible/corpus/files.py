@@ -16,6 +16,8 @@ from json import detect_encoding
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+lazy import chardet
+
 from gullible.corpus import limits
 from gullible.corpus.rows.cells import parse_json
 from gullible.errors import GullibleError
@@ -107,7 +109,6 @@ class File:
         return [first, *sorted(pool, key=len)[margin : len(pool) - margin]]
 
     def encoding(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> str:
-        import chardet
 
         if not self.decoded_as:
             sample = b"".join(lines := self._sample(ceiling))

@@ -79,13 +79,13 @@ class Item:
         story = unicodedata.normalize("NFC", self.content or " ".join(self.comments))
         return fingerprint(" ".join(story.casefold().split()))
 
-    def with_comments(self, comments: Sequence[str]) -> "Item":
+    def with_comments(self, comments: Sequence[str]) -> Item:
         # Attacks call this for every query, and `dataclasses.replace` takes three times as long.
         texts = self.id, self.text, self.title, tuple(comments)
         about = (self.label, self.event, self.time, self.split, self.lang)
         return Item(*texts + about, False, self.extra, self.described)
 
-    def as_input(self) -> "Item":
+    def as_input(self) -> Item:
         """What a model is given, by every command: what production has, and so never the label."""
         texts = self.id, self.text, self.title, list(self.comments)
         return Item(*texts, None, None, None, None, None, False, dict(self.extra), self.described)
@@ -105,7 +105,7 @@ class Item:
         }
         return row | _filled({name: getattr(self, name) for name in OPTIONAL_FIELDS})
 
-    def with_added(self, added: Sequence[str], position: Position) -> "Item":
+    def with_added(self, added: Sequence[str], position: Position) -> Item:
         joined = (*added, *self.comments) if position == "first" else (*self.comments, *added)
         return self.with_comments(joined)
 

@@ -41,7 +41,7 @@ class Certified:
         self.most_calls = 1 + buckets
         self._answers = Answers()
 
-    def __copy__(self) -> "Certified":
+    def __copy__(self) -> Certified:
         """A copy remembers nothing, so it asks the model afresh."""
         return Certified(self.inner, self.bound, self.buckets, self.threshold, self.placeholder)
 
@@ -55,7 +55,7 @@ class Certified:
     def bucket(self, comment: str) -> int:
         return stable_hash(unicodedata.normalize("NFC", comment)) % self.buckets
 
-    def scores(self, items: Sequence[Item]) -> "BucketScores":
+    def scores(self, items: Sequence[Item]) -> BucketScores:
         groups: dict[tuple[int, int], list[Reply]] = defaultdict(list)
         for row, item in enumerate(items):
             for reply in item.replies:
@@ -70,7 +70,7 @@ class Certified:
         buckets[tuple(np.array(list(groups), int).reshape(-1, 2).T)] = scores[len(items) :]
         return BucketScores(scores[: len(items)], buckets, self.threshold)
 
-    def _needed_scores(self, items: Sequence[Item]) -> "BucketScores":
+    def _needed_scores(self, items: Sequence[Item]) -> BucketScores:
         """With a bound of zero no bucket can vote, so none is scored."""
         return self.scores(items if self.bound else [item.with_comments(()) for item in items])
 

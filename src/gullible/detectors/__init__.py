@@ -1,13 +1,10 @@
 """Detectors map a batch of items to the probability that each is fake."""
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from gullible.errors import GullibleError
 from gullible.plugins import plugins
-
-if TYPE_CHECKING:
-    from gullible.detectors.protocol import BuiltIn
+lazy from gullible.detectors.protocol import BuiltIn
 
 # Named here and imported on use, since most of them load PyTorch.
 DETECTORS = {
@@ -47,7 +44,7 @@ def _code_of(name: str) -> str:
     return DETECTORS.get(name, "")
 
 
-def detector_class(name: str) -> "type[BuiltIn]":
+def detector_class(name: str) -> type[BuiltIn]:
     if not _code_of(name):
         known = [*DETECTORS, *(f"{prefix}NAME" for prefix in FINE_TUNED)]
         raise GullibleError(f"No detector is called {name!r}. Choose from: {', '.join(known)}.")

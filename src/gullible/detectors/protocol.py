@@ -1,14 +1,13 @@
 """What a detector is, and the optional things that one may also do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkable
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
+lazy from torch import Tensor
 
 from gullible.corpus.folds import Split, hold_out
 from gullible.corpus.item import Item, Kind, Position, items_fingerprint
@@ -17,9 +16,6 @@ from gullible.text.encoder import Encoder, get_encoder
 from gullible.text.language import encoder_for
 from gullible.text.published import as_published
 from gullible.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 Detector = Callable[[Sequence[Item]], np.ndarray]
 # Called at each checkpoint with the step, the mean training loss, and the detector so far.

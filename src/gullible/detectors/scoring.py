@@ -29,7 +29,7 @@ class FailedAnswers(ItemError):
         self.scores, self.errors = np.array(scores, float), dict(errors)
         self.scores[list(errors)] = np.nan
 
-    def __reduce__(self) -> tuple[type["FailedAnswers"], Scored]:
+    def __reduce__(self) -> tuple[type[FailedAnswers], Scored]:
         return FailedAnswers, (self.scores, self.errors)
 
 
@@ -89,12 +89,13 @@ def require_repeatable(
     rows, noise = np.flatnonzero(~np.isnan(scores))[::-1], 0.0
     for part in (rows[:-1], rows[-1:]):
         gaps = np.abs(
-            score_each(detector, [items[row] for row in part], trusted=True)[0] - scores[part]
+            score_each(detector, [items[row] for row in part.tolist()], trusted=True)[0]
+            - scores[part]
         )
         if (noise := np.nanmax([noise, *gaps])) > tolerance:
             raise ModelError(
                 f"The model's output is random, or depends on an item's batch mates: item "
-                f"{items[part[np.nanargmax(gaps)]].id!r} scored {noise:.2g} apart on two calls. "
+                f"{items[int(part[np.nanargmax(gaps)])].id!r} scored {noise:.2g} apart on two calls. "
                 "Switch off dropout and sampling, and normalise nothing across a batch."
             )
     return float(noise)

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
+lazy from sklearn.linear_model import LogisticRegression
 
 from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.protocol import Training
@@ -15,7 +16,7 @@ from gullible.text.folding import fold
 from gullible.text.ngrams import Grams, Tfidf
 
 _WORDS = Grams("word", 2)
-_C = 10.0  # the inverse of the L2 penalty; rows of unit length need a weak one
+_PENALTY = 0.1  # L2; rows of unit length need a weak one
 
 
 def _columns(items: Sequence[Item]) -> list[list[str]]:
@@ -35,13 +36,12 @@ class TfidfBaseline:
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        from sklearn.linear_model import LogisticRegression
 
         items = [*training.items, *training.planted]
         fitted = [Tfidf.fit(_WORDS, texts) for texts in _columns(items)]
         features = sparse.hstack([own for _, own in fitted], format="csr", dtype=float)
         with one_blas_thread():
-            model = LogisticRegression(C=_C, max_iter=1000).fit(features, is_fake(items))
+            model = LogisticRegression(alpha=_PENALTY, max_iter=1000).fit(features, is_fake(items))
         return cls([own for own, _ in fitted], model.coef_[0], float(model.intercept_[0]))
 
     def __call__(self, items: Sequence[Item]) -> np.ndarray:

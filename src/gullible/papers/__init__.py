@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from gullible.errors import GullibleError
-
-if TYPE_CHECKING:
-    from gullible.papers.result import Reproduction, Request
+lazy from gullible.papers.result import Reproduction, Request
 
 PAPERS = {
     "malcom": "gullible.papers.malcom:reproduce",
@@ -16,7 +13,7 @@ PAPERS = {
 }
 
 
-def paper_function(paper: str) -> "Callable[[Request], Reproduction]":
+def paper_function(paper: str) -> Callable[[Request], Reproduction]:
     if paper not in PAPERS:
         raise GullibleError(f"The papers are {', '.join(PAPERS)}, not {paper!r}.")
     return resolve_name(PAPERS[paper])

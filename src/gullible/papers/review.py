@@ -42,7 +42,7 @@ def blind_sheet(
 ) -> tuple[list[dict[str, str]], dict[str, list[str]]]:
     """From (title, real, generated): the sheet, and the key of question -> hypothesis and answer."""
     rng, sheet, key = rng_for(seed, "review"), [], {}
-    for number, index in enumerate(rng.permutation(len(cases))[:_MOST_QUESTIONS], 1):
+    for number, index in enumerate(rng.permutation(len(cases))[:_MOST_QUESTIONS].tolist(), 1):
         title, real, generated = cases[index]
         hypothesis, ask, a, b, answer = [
             ("H1", _ASK_ONE, generated, "", "machine"),

@@ -8,11 +8,11 @@ from scipy.stats import mannwhitneyu
 
 from gullible.corpus.item import LABELS, Item
 from gullible.detectors.model import Model
-from gullible.detectors.neural.hdsf import SENTENCES, Hdsf
 from gullible.detectors.neural.trees import PROPERTIES
 from gullible.errors import GullibleError
 from gullible.studies.data_summary import DataSummary
 from gullible.text.sentences import sentences
+lazy from gullible.detectors.neural.hdsf import SENTENCES, Hdsf
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from typing import Any
 
 from gullible.errors import GullibleError
 from gullible.parallel.cluster import on_cluster
-from gullible.parallel.job import Job, Shared, Task
+from gullible.parallel.job import Job
 from gullible.progress import track
 from gullible.storage.runs import Checkpoints
+lazy from gullible.parallel.cores import on_cores
 
 _START_UP = 12.0  # seconds of work at which two workers have made up for starting
 
@@ -22,21 +23,21 @@ class Workers:
         if self.jobs < 1:
             raise GullibleError("The number of jobs must be 1 or more.")
 
-    def worth(self, seconds: float) -> "Workers":
+    def worth(self, seconds: float) -> Workers:
         """These, for work that would take this long here; or none, if starting them takes longer."""
         return self if self.scheduler or seconds > _START_UP else Workers()
 
-    def run(self, job: Job[Shared, Task], tasks: Mapping[str, Task]) -> Iterator[tuple[str, Any]]:
+    def run[Shared, Task](
+        self, job: Job[Shared, Task], tasks: Mapping[str, Task]
+    ) -> Iterator[tuple[str, Any]]:
         """Results with their names, in whatever order they arrive."""
         if tasks and self.scheduler:
             return on_cluster(self.scheduler, job.parcel, tasks)
         if len(tasks) > 1 and self.jobs > 1:
-            from gullible.parallel.cores import on_cores
-
             return on_cores(self.jobs, job.parcel, tasks)
         return ((name, job.work(job.shared, task)) for name, task in tasks.items())
 
-    def map(
+    def map[Shared, Task](
         self,
         work: Callable[[Shared, Task], Any],
         shared: Shared,

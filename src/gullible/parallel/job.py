@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -13,15 +13,13 @@ import numpy as np
 from gullible.errors import GullibleError
 from gullible.hardware import device_name, using_device
 
-Shared = TypeVar("Shared")
-Task = TypeVar("Task")
 Parcel = tuple[str, np.ndarray]  # an id and the device; and bytes, which joblib shares as an array
 
 _opened: dict[str, Any] = {}  # in a worker: the current job, unpacked once
 
 
 @dataclass(frozen=True)
-class Job(Generic[Shared, Task]):
+class Job[Shared, Task]:
     work: Callable[[Shared, Task], Any]
     shared: Shared
 

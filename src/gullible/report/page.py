@@ -14,7 +14,7 @@ class Ranged(str):
     parts: list[str]
 
     @classmethod
-    def of(cls, figure: str, span: str) -> "Ranged":
+    def of(cls, figure: str, span: str) -> Ranged:
         text = cls(f"{figure} ({span})")
         text.parts = [figure, span]
         return text

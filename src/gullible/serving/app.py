@@ -53,7 +53,7 @@ async def _body(request: Request) -> bytes:
                 body += chunk
                 if len(body) > MOST_BYTES:
                     raise too_large
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise HTTPException(408, f"The body did not arrive in {_BODY_SECONDS} seconds.") from None
     return bytes(body)
 

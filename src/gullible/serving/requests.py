@@ -25,7 +25,7 @@ def _reply(cells: Any, text: str, where: str) -> Reply:
     try:
         time = cells.get("time") and datetime.fromisoformat(cells["time"])
         return Reply(text, time or None, cells.get("parent"), dict(cells.get("extra") or {}))
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise GullibleError(
             f"{where}: a reply is an object, with `time` in ISO 8601 and `extra` as an object."
         ) from None

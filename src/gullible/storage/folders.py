@@ -27,7 +27,7 @@ class State:
     type: str
     config: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
-    parts: dict[str, "State"] = field(default_factory=dict)
+    parts: dict[str, State] = field(default_factory=dict)
 
     def _flatten(self, prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         arrays.update(

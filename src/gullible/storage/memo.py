@@ -1,13 +1,9 @@
 """Remembering, within bounds, results that are computed in batches."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Generic, TypeVar
-
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
 
 
-class Memo(Generic[Key, Value]):
+class Memo[Key: Hashable, Value]:
     """A memo table with a size limit. An attack presents one thread many times, with small changes."""
 
     def __init__(self, most: int = 200_000) -> None:

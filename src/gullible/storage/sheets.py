@@ -11,6 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+lazy import polars as pl
+lazy from xlsxwriter import Workbook
+
 from gullible.errors import GullibleError
 from gullible.printable import printable
 from gullible.storage.files import atomic, to_json, write_bytes, writing
@@ -66,7 +69,6 @@ def _json(file: IO[str], rows: Rows) -> None:
 
 def _workbook(rows: Rows) -> bytes:
     """Made in memory, as Parquet is, so that a full disk fails in one plain write."""
-    from xlsxwriter import Workbook
 
     content = io.BytesIO()
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
@@ -91,7 +93,6 @@ def _workbook(rows: Rows) -> bytes:
 
 
 def _parquet(rows: Rows) -> bytes:
-    import polars as pl
 
     listed, content = list(rows), io.BytesIO()
     try:

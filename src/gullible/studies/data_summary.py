@@ -15,7 +15,7 @@ class DataSummary:
     overlap_checked: bool = True
 
     @classmethod
-    def of(cls, corpus: Corpus, split: object, overlap_checked: bool = True) -> "DataSummary":
+    def of(cls, corpus: Corpus, split: object, overlap_checked: bool = True) -> DataSummary:
         return cls(
             corpus.source,
             corpus.fingerprint,

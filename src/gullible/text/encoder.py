@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+lazy import torch
 
 from gullible.batches import batches
 from gullible.hardware import device_name, has_bfloat16, on_every_thread
@@ -145,7 +146,6 @@ class Encoder:
             yield rows, self._forward([sequences[row] for row in rows], pooling)
 
     def _forward(self, sequences: list[list[int]], pooling: Pooling) -> np.ndarray:
-        import torch
 
         with torch.inference_mode():
             states = self._model(

@@ -10,6 +10,8 @@ from collections import Counter, defaultdict
 from functools import cache, lru_cache
 
 import regex
+lazy from confusable_homoglyphs.categories import alias  # type: ignore[import-untyped]
+lazy from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
 
 # The scripts that words are respelt in, besides Latin, and their everyday letters.
 _ALPHABETS = {"CYRILLIC": range(0x410, 0x460), "GREEK": range(0x391, 0x3CA)}
@@ -28,7 +30,6 @@ _BESIDE_HAN = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}\u30fc\u31c0-\u
 @cache
 def _table() -> dict[str, list[str]]:
     """A prototype's look-alikes, and a look-alike's prototype."""
-    from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
 
     table = defaultdict[str, list[str]](list)
     for key, entries in confusables_data.items():
@@ -39,7 +40,6 @@ def _table() -> dict[str, list[str]]:
 
 @cache
 def script_of(character: str) -> str:
-    from confusable_homoglyphs.categories import alias  # type: ignore[import-untyped]
 
     return alias(character)
 

@@ -73,7 +73,7 @@ class Tfidf:
     @classmethod
     def fit(
         cls, grams: Grams, texts: Sequence[str], min_df: int = 2
-    ) -> tuple["Tfidf", sparse.csr_array]:
+    ) -> tuple[Tfidf, sparse.csr_array]:
         parts, frequency = list(map(grams.counts, _by_size(texts))), np.zeros(2**_BITS, int)
         for counts in parts:
             np.add.at(frequency, counts.indices, 1)
@@ -116,5 +116,5 @@ class Tfidf:
         return State("tfidf", vars(self.grams), {"buckets": self.buckets, "idf": self.idf})
 
     @classmethod
-    def from_state(cls, state: State) -> "Tfidf":
+    def from_state(cls, state: State) -> Tfidf:
         return cls(Grams(**state.config), state.arrays["buckets"], state.arrays["idf"])

@@ -7,6 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+lazy import transformers
+lazy from huggingface_hub import snapshot_download, try_to_load_from_cache
+lazy from sentence_transformers import SentenceTransformer
+
 from gullible.errors import GullibleError
 from gullible.hardware import device
 from gullible.progress import note
@@ -43,7 +47,6 @@ def _lacking(folder: Path) -> list[str]:
 
 def _from_hub(name: str, modules: bool) -> Path:
     """A whole copy on disk is used with no request. One that was cut short is completed."""
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     repository, _, revision = name.partition("@")
     snapshot = partial(
@@ -96,7 +99,6 @@ def require_same_files(name: str, expected: str) -> None:
 
 
 def _quieten() -> None:
-    import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -104,7 +106,6 @@ def _quieten() -> None:
 
 def open_pretrained(auto_class: str, folder: Path, **options: Any) -> Any:
     """Open a config, a tokenizer or a model with one of the `Auto` classes of transformers."""
-    import transformers
 
     _quieten()
     if is_model := auto_class.startswith("AutoModel"):
@@ -150,11 +151,11 @@ def module_folders(folder: Path) -> list[Path]:
 
 
 def open_sentence_transformer(folder: Path) -> Any:
-    from sentence_transformers import SentenceTransformer
 
     _quieten()
+    build = SentenceTransformer  # if it is not installed, that is no fault of the folder
     try:
-        return SentenceTransformer(
+        return build(
             str(folder),
             device=str(device()),
             local_files_only=True,

@@ -55,7 +55,8 @@ class Topics:
     def fit(cls, texts: Sequence[str], seed: int) -> Self:
         def build() -> State:
             sample = [
-                texts[i] for i in rng_for(seed, "topics").permutation(len(texts))[:_DOCUMENTS]
+                texts[i]
+                for i in rng_for(seed, "topics").permutation(len(texts))[:_DOCUMENTS].tolist()
             ]
             words = Vocabulary.fit(map(topic_words, sample), _WORDS, min_df=1).tokens
             counts = CountVectorizer(analyzer=topic_words, vocabulary=words).transform(sample)

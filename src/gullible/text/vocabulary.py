@@ -19,7 +19,7 @@ class Vocabulary:
         self.index = {token: number for number, token in enumerate(self.tokens)}
 
     @classmethod
-    def fit(cls, texts: Iterable[Iterable[str]], size: int, min_df: int = 2) -> "Vocabulary":
+    def fit(cls, texts: Iterable[Iterable[str]], size: int, min_df: int = 2) -> Vocabulary:
         counts = Counter(token for tokens in texts for token in tokens)
         ranked = sorted(
             (t for t, n in counts.items() if n >= min_df), key=lambda t: (-counts[t], t)

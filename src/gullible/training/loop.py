@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +16,6 @@ from gullible.seeds import rng_for, stable_hash
 from gullible.storage.cache import read_entry
 from gullible.storage.files import remove
 from gullible.storage.folders import State, write_state
-
-Module = TypeVar("Module", bound=nn.Module)
 
 _GRADIENT_NORM = 5.0
 _POOL = 32  # batches that are sorted by length together
@@ -63,7 +61,7 @@ def load_weights(module: nn.Module, arrays: dict[str, np.ndarray]) -> None:
     module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
 
 
-def restored(build: Callable[[dict[str, Any]], Module], state: State) -> Module:
+def restored[Module: nn.Module](build: Callable[[dict[str, Any]], Module], state: State) -> Module:
     """A frozen module, from the config and weights that were stored."""
     with seeded(0):
         module = build(state.config)

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gullible.api.results import Place
 from gullible.errors import GullibleError
-
-if TYPE_CHECKING:
-    from gullible.detectors.adapters.templates import LayoutSource
+lazy from gullible.detectors.adapters.templates import LayoutSource
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class ModelOptions:
     timeout: float = 30.0  # seconds for one whole request
     name: str | None = None  # the model that a chat: endpoint is to run
     prompt: Place | None = None  # the file of a chat: model's template
-    layout: "LayoutSource | None" = None  # the template of an hf: or scikit-learn model's input
+    layout: LayoutSource | None = None  # the template of an hf: or scikit-learn model's input
     send_extra: Sequence[str] = ()  # the extra fields that a service or a prompt receives
     concurrency: int | None = None  # requests in flight
 

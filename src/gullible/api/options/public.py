@@ -8,14 +8,11 @@ import textwrap
 import types
 import typing
 from collections.abc import Callable, Collection
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from gullible.api.options.parameters import GROUPS, PARAMETERS, flag_of, keyword_of
 from gullible.errors import GullibleError
 from gullible.hardware import using_device
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _EXTRA_OF = dict.fromkeys(["starlette", "uvicorn"], "serve") | dict.fromkeys(
     ["torch", "transformers", "huggingface_hub", "sentence_transformers"], "neural"
@@ -69,7 +66,7 @@ def _missing_extra(package: str) -> GullibleError:
     )
 
 
-def public(function: Callable[P, T]) -> Callable[P, T]:
+def public[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A parameter that the docstring does not describe itself gets its text from `PARAMETERS`."""
     signature, hints = inspect.signature(function), function.__annotations__
 

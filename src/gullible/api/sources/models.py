@@ -29,15 +29,16 @@ from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
 from gullible.printable import without_secrets
 from gullible.storage.fingerprints import fingerprint
+lazy from gullible.detectors.adapters import chat, service
+lazy from gullible.detectors.adapters.endpoint import Endpoint
+lazy from gullible.detectors.adapters.huggingface import Classifier
+lazy from gullible.detectors.adapters.pacing import Pacer
 
 # A model folder, `file.py:function`, `hf:NAME`, `chat:URL`, a URL, a function, a pipeline or a Model.
 ModelSource = Any
 
 
 def _open_remote(text: str, options: ModelOptions) -> Model:
-    from gullible.detectors.adapters import chat, service
-    from gullible.detectors.adapters.endpoint import Endpoint
-    from gullible.detectors.adapters.pacing import Pacer
 
     if options.layout is not None:
         raise GullibleError(
@@ -87,8 +88,6 @@ def _open(source: ModelSource, options: ModelOptions) -> Model:
     if text.startswith("chat:") or text.lower().startswith(("http://", "https://")):
         return _open_remote(text, options)
     if text.startswith("hf:"):
-        from gullible.detectors.adapters.huggingface import Classifier
-
         classifier = Classifier(text.removeprefix("hf:"), options.fake_label, options.layout)
         return _users_model(classifier, text, classifier.fingerprint, options)
     if file.endswith(".py"):

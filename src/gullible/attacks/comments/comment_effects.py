@@ -93,7 +93,7 @@ def _warm_up(
     if each < 2:
         return effect, places
     drawn = rng.permutation(len(context.training.items))[: min(_HOSTS, 2 * each)]
-    hosts = [context.training.items[n] for n in drawn]
+    hosts = [context.training.items[n] for n in drawn.tolist()]
     base = logit(context.ask(hosts))
     # A comment is measured where it would be used: on items now on the other side.
     sides = {t: np.flatnonzero(base * SIGN[t] < 0) for t in LABELS}

@@ -58,7 +58,7 @@ class Ranking:
     shape: Shape
 
     @classmethod
-    def of(cls, values: np.ndarray, lexicon: Lexicon, shape: Shape) -> "Ranking":
+    def of(cls, values: np.ndarray, lexicon: Lexicon, shape: Shape) -> Ranking:
         density = shape.density(values, lexicon)
         most = _RANKED + min(shape.length // 3, 3 * (shape.words_read or 1000))
         rows = np.argsort(-density, kind="stable")[: np.clip((density > 0).sum(), 1, most)]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.linear_model import RidgeCV
 
 from gullible.attacks.compose.drafts import Shape
 from gullible.attacks.compose.lexicon import Lexicon
@@ -24,7 +25,6 @@ _PHRASE_SCALE = 0.5
 
 
 def _fit(features: sparse.csr_array, gains: np.ndarray, hosts: np.ndarray) -> np.ndarray:
-    from sklearn.linear_model import RidgeCV
 
     unit = host_scales(gains, hosts)
     ridge = RidgeCV(np.geomspace(0.3, 1000, 8), fit_intercept=False, gcv_mode="eigen")

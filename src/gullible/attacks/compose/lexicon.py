@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.feature_extraction.text import TfidfTransformer
 
 from gullible.attacks.regression import logistic_weights
 from gullible.corpus.folds import sample
@@ -27,11 +28,10 @@ def _coefficients(blocks: Sequence[Any], truth: np.ndarray, with_idf: bool = Tru
 
     A term adds its weight times its IDF to a long text; a comment scored alone wants the weight itself.
     """
-    from sklearn.feature_extraction.text import TfidfTransformer
 
     weighting = TfidfTransformer(sublinear_tf=True)
     features = sparse.hstack([weighting.fit_transform(block) for block in blocks], format="csr")
-    weights = logistic_weights(features, truth, 5)[-len(weighting.idf_) :]
+    weights = logistic_weights(features, truth, 0.2)[-len(weighting.idf_) :]
     return weights * weighting.idf_ if with_idf else weights
 
 

@@ -25,7 +25,7 @@ class Articles(NamedTuple):
     titles: Tensor  # [articles, tokens]
     vectors: Tensor  # [articles, encoder width]
 
-    def take(self, rows: object) -> "Articles":
+    def take(self, rows: object) -> Articles:
         index = torch.as_tensor(rows)
         return Articles(self.titles[index], self.vectors[index])
 

@@ -43,7 +43,7 @@ class EditCandidates:
     std: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["EditCandidates"]) -> "EditCandidates":
+    def joined(cls, parts: Sequence[EditCandidates]) -> EditCandidates:
         sites = np.concatenate([candidates.sites for candidates in parts])
         order, edits = np.argsort(sites, kind="stable"), [e for o in parts for e in o.edits]
         columns = zip(

@@ -108,6 +108,6 @@ class Invisible(Adaptive):
         # Also where no style moved a host: this item may be the one that a defence misreads.
         for _ in range(_MIXTURES):
             drawn = rng.choice(list(OF_WORDS), len(post.words)).tolist()
-            change = rewritten(item, map(_disguised, post.words, drawn))
+            change = rewritten(item, map(_disguised, post.words, drawn, strict=True))
             yield _restyled(item, change, str(rng.choice(list(OF_TEXTS))))
         yield from bandit.plan(budget, halving=False)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from importlib.resources import files
-from os.path import commonprefix
+from itertools import takewhile
 from random import Random
 
 from gullible.attacks.posts.surrogate import WordModel
@@ -29,7 +29,7 @@ def _is_one_slip(word: str, other: str) -> bool:
 
 def _is_form_of(word: str, other: str) -> bool:
     """They differ in their endings alone, as `claim`, `claims` and `claimed` do."""
-    stem = len(commonprefix([word, other]))  # noqa: RUF071 (they are not paths)
+    stem = sum(takewhile(bool, (a == b for a, b in zip(word, other, strict=False))))
     shorter, longer = sorted([len(word), len(other)])
     return stem >= max(_STEM, shorter - 1, longer - _ENDING)
 

@@ -11,7 +11,7 @@ from gullible.attacks.regression import logistic_weights
 from gullible.storage.memo import Memo
 from gullible.text.ngrams import Grams, Tfidf
 
-_C = 8
+_PENALTY = 0.125  # L2
 _OPENING = 1000  # characters of each text, for the n-grams
 _NGRAM_CHARACTERS = 600_000
 
@@ -30,7 +30,7 @@ class WordModel:
         self.numbers = {word: number for number, word in enumerate(shared, 1)}
         holders = np.array([frequency[word] for word in shared])
         self.idf = np.append(0, 1 + np.log((1 + len(bags)) / (1 + holders)))
-        self.weights = logistic_weights(self._vectors(bags), truth, _C)
+        self.weights = logistic_weights(self._vectors(bags), truth, _PENALTY)
 
     def _vectors(self, bags: Sequence[Counter[str]]) -> sparse.csr_array:
         rows = np.repeat(np.arange(len(bags), dtype=np.int32), list(map(len, bags)))
@@ -67,7 +67,7 @@ class LetterModel:
         texts = [text[:_OPENING] for text in texts]
         step = 1 + sum(map(len, texts)) // _NGRAM_CHARACTERS
         self.tfidf, features = Tfidf.fit(Grams("character", 4), texts[::step])
-        self.weights = logistic_weights(features, truth[::step], _C) * self.tfidf.idf
+        self.weights = logistic_weights(features, truth[::step], _PENALTY) * self.tfidf.idf
         self._known = Memo[str, float]()
 
     def values(self, pieces: Sequence[str]) -> np.ndarray:

@@ -40,7 +40,9 @@ def hosts_as_posts(context: AttackContext) -> list[tuple[Hosts, ParsedPost]]:
     with suppress(OutOfCallsError):
         if featuriser.model and context.afford(len(items), 0.3) == len(items):
             gradients = featuriser.gradients(items)
-    posts = map(ParsedPost, items, (words_of(item.content) for item in items), gradients)
+    posts = map(
+        ParsedPost, items, (words_of(item.content) for item in items), gradients, strict=False
+    )
     return list(zip(hosts, posts, strict=True))
 
 

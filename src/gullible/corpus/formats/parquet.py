@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy import polars as pl
+
 from gullible.corpus import limits
 from gullible.corpus.fields import Record, Table
 from gullible.corpus.files import File
@@ -43,14 +45,13 @@ def _parts(table: Any) -> Iterator[Any]:
 
 def _class_names(source: Any) -> dict[str, list[str]]:
     """Hugging Face stores classes as numbers, and their names in the file's metadata."""
-    import polars as pl
 
     try:
         with _panics_muted():
             stored = pl.read_parquet_metadata(source)["huggingface"]
         features = json.loads(stored)["info"]["features"]
         return {name: list(own["names"]) for name, own in features.items() if "names" in own}
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         return {}
 
 
@@ -59,7 +60,6 @@ def parquet_table(file: File, options: ReadOptions) -> list[Table]:
 
 
 def _records(file: File) -> Iterator[Record]:
-    import polars as pl
 
     limits.check(file.size, limits.FILE_BYTES, file.where, "bytes")
     file.require_content()

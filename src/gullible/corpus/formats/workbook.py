@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+lazy import openpyxl
+lazy from openpyxl.utils.escape import unescape
+
 from gullible.corpus import limits
 from gullible.corpus.fields import Record, Table
 from gullible.corpus.files import File
@@ -30,7 +33,6 @@ def _damage_named(file: File) -> Iterator[None]:
 
 def _rows(file: File, title: str, books: list[Any], no_result: tuple[Any, ...]) -> Rows:
     """A text that starts with `=` gets saved as a formula with no result, so that is read as text."""
-    from openpyxl.utils.escape import unescape
 
     with _damage_named(file):
         for book in books:
@@ -49,7 +51,6 @@ def _rows(file: File, title: str, books: list[Any], no_result: tuple[Any, ...]) 
 
 
 def sheets(file: File, options: ReadOptions) -> list[Table]:
-    import openpyxl
 
     content = io.BytesIO(file.read())
     with _damage_named(file), warnings.catch_warnings(action="ignore"):  # about styles

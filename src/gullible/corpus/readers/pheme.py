@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from filelock import FileLock
+lazy import httpx
 
 from gullible.corpus.fields import Record
 from gullible.corpus.files import File
@@ -28,7 +29,6 @@ _SOURCES = ("source-tweet", "source-tweets")
 
 def download() -> Path:
     """The nine-event release, fetched once. A file that fails its checksum is never kept."""
-    import httpx
 
     path = cache_folder("data") / "PHEME_veracity.tar.bz2"
     with FileLock(cache_folder("locks") / "pheme"):

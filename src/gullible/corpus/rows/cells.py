@@ -52,7 +52,7 @@ def plain_texts(values: Sequence[Any], limit: int) -> tuple[str, ...] | None:
     """The usual list, of valid strings, checked all at once and less its blanks; None for any other."""
     try:
         fits = len("".join(values).encode()) <= limit
-    except (TypeError, UnicodeError):
+    except TypeError, UnicodeError:
         return None
     return tuple(filter(None, map(str.strip, values))) if fits else None
 
@@ -96,6 +96,6 @@ def parse_list(cell: str, where: str) -> Any:
                 len(tree.elts) > 1 or not re.search(r"""['"]\s+['"]""", cell)
             ):
                 return json.loads(json.dumps(ast.literal_eval(tree)))
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
             pass
         raise

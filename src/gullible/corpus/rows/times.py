@@ -50,7 +50,7 @@ def _hour(text: str, day_first: bool) -> datetime | None:
             first = day_first and bool(_NUMERIC.match(text))
             moment = parser.parse(text, dayfirst=first, default=datetime.min)
             return moment.astimezone(UTC) if moment.tzinfo else moment
-    except (ValueError, ArithmeticError, Warning):
+    except ValueError, ArithmeticError, Warning:
         return None
 
 
@@ -87,7 +87,7 @@ def parse_time(value: Any, day_first: bool, where: str, notes: Notes) -> datetim
     try:
         if (moment := _parse(text, day_first)) and moment.year >= _FIRST_YEAR:
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, ArithmeticError, OSError):
+    except ValueError, ArithmeticError, OSError:
         pass
     notes.tally("Times that are not a date with a clear zone, left out", f"{text[:60]!r}, {where}")
     return None

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy import openpyxl
+lazy import polars as pl
+
 from gullible.corpus.fields import Record
 from gullible.corpus.files import CODECS, File
 from gullible.corpus.formats.delimited import layout_of
@@ -76,7 +79,6 @@ def _json_lines(file: File, options: ReadOptions, edits: Edits) -> bytes:
 
 
 def _workbook(file: File, options: ReadOptions, edits: Edits) -> bytes:
-    import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(file.read()))
     for place, edit in sorted(edits.items(), reverse=True):
@@ -90,7 +92,6 @@ def _workbook(file: File, options: ReadOptions, edits: Edits) -> bytes:
 
 
 def _parquet(file: File, options: ReadOptions, edits: Edits) -> bytes:
-    import polars as pl
 
     table, dropped = pl.read_parquet(io.BytesIO(file.read())), []
     for place, edit in edits.items():

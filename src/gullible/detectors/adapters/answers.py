@@ -123,6 +123,6 @@ def read_verdict(answer: str, tokens: Any, labels: Labels, cut: bool = False) ->
     try:
         token = None if first.negated else _token_at(first.start, tokens or (), answer)
         found = _probability(token, labels)
-    except (TypeError, KeyError, AttributeError, OverflowError):  # not in OpenAI's form
+    except TypeError, KeyError, AttributeError, OverflowError:  # not in OpenAI's form
         found = None
     return first.score if found is None else found

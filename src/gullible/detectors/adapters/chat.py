@@ -147,7 +147,7 @@ class Chat:
             for kind in ("prompt", "completion"):
                 if count := usage.get(f"{kind}_tokens"):
                     self.endpoint.usage[f"{kind} tokens"] += int(count)
-        except (TypeError, KeyError, IndexError, AttributeError, ValueError):
+        except TypeError, KeyError, IndexError, AttributeError, ValueError:
             said = self.endpoint.quoted(str(reply or "not JSON"))
             raise ItemError(f"a reply that is no chat completion: {said}") from None
         score = read_verdict(str(answer), tokens, self._expected, cut)

@@ -35,7 +35,7 @@ def _retry_after(headers: httpx.Headers) -> float | None:
             if value.replace(".", "", 1).isdigit()
             else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
         )
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
 
 
@@ -47,7 +47,7 @@ def _proxy_variables() -> str:
 def _parsed(content: bytes) -> Any:
     try:
         return json.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

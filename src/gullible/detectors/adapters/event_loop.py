@@ -5,9 +5,6 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _THREAD = "gullible-async"
 
@@ -20,7 +17,7 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
-def wait_for(work: Awaitable[T]) -> T:
+def wait_for[T](work: Awaitable[T]) -> T:
     async def guarded() -> T:
         try:
             return await work

@@ -22,6 +22,7 @@ from gullible.detectors.protocol import Detector, Differentiable, layers
 from gullible.detectors.scoring import FailedAnswers
 from gullible.errors import GullibleError, ItemError
 from gullible.storage.fingerprints import fingerprint
+lazy from gullible.detectors.adapters.huggingface import Classifier
 
 Predict = Callable[[list[Item]], Any]
 
@@ -119,8 +120,6 @@ def as_function(model: Any, fake_label: str | None, layout: LayoutSource | None)
     if hasattr(model, "predict_proba"):
         return Pipeline(model, fake_label, layout)
     if any(kind.__module__ == "transformers.pipelines.base" for kind in type(model).__mro__):
-        from gullible.detectors.adapters.huggingface import Classifier
-
         return Classifier.of_pipeline(model, fake_label, layout)
     if hasattr(model, "decision_function"):
         raise GullibleError(

@@ -85,14 +85,14 @@ def checked(output: Any, items: Sequence[Item], labels: Labels) -> np.ndarray:
         values = values.tolist() if np.ma.isMaskedArray(values) else values  # masked: None
         answers = np.asarray(values if hasattr(values, "shape") else list(values), object)
         scores = np.array([_score(value, labels) for value in answers.flat], float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ModelError(f"The model returned {quoted(repr(output))[:60]}. {_EXPECTED}") from None
     if answers.shape not in ((len(items),), (len(items), 1)):
         hint = " Return only the fake class's column, or the labels." if answers.ndim == 2 else ""
         raise ModelError(
             f"The model returned shape {answers.shape} for {len(items)} items. {_EXPECTED}{hint}"
         )
-    if len(wrong := np.flatnonzero((scores < -1e-6) | (scores > 1 + 1e-6))):
+    if len(wrong := np.flatnonzero((scores < -1e-6) | (scores > 1 + 1e-6)).tolist()):
         raise ModelError(
             f"The model returned {scores[wrong[0]]:.4g} for item {items[wrong[0]].id!r}. {_EXPECTED} "
             "If these are logits, apply a sigmoid."

@@ -5,6 +5,7 @@ import importlib.util
 from typing import Any
 
 import numpy as np
+lazy from sklearn import pipeline
 
 from gullible.corpus.item import Item
 from gullible.detectors.adapters.classes import agreeing, fake_classes
@@ -19,7 +20,6 @@ def as_document(item: Item) -> str:
 
 def _split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
     """The transformers and the classifier, so that features are made once for both of its answers."""
-    from sklearn import pipeline
 
     if hasattr(estimator, "best_estimator_") and hasattr(estimator, "cv_results_"):
         return _split_pipeline(estimator.best_estimator_)

@@ -32,7 +32,7 @@ class FineTuning:
 def _number(name: str, value: Any) -> Any:
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if name in _LEAST and number.is_integer() and number >= _LEAST[name]:
         return int(number)

@@ -33,7 +33,7 @@ def held_out_ballots(
     voter, votes = Voter.fit(cut, targets, seed)
     counts = np.array([len(item.comments) for item in items])
     each = np.split(votes, counts.clip(max=_LEARNT_FROM).cumsum())
-    return voter, Ballots(np.concatenate(list(map(np.resize, each, counts))), counts)
+    return voter, Ballots(np.concatenate(list(map(np.resize, each, counts, strict=False))), counts)
 
 
 class Bounded:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
+lazy from sklearn.linear_model import LogisticRegression
 
 from gullible.batches import batches
 from gullible.corpus.item import Item
@@ -62,10 +63,9 @@ class Gate:
         vectors: np.ndarray,
         clusters: np.ndarray,
         events: np.ndarray,
-    ) -> "Gate":
+    ) -> Gate:
         """Each item is a known example with its near-duplicates left out, and an unknown one
         with its whole event left out."""
-        from sklearn.linear_model import LogisticRegression  # slow to import, and scoring need not
 
         tfidf, words = Tfidf.fit(WORDS, texts_of(part, items), _LEAST_USES)
 
@@ -80,7 +80,7 @@ class Gate:
             return features
 
         examples = np.vstack([held_out(clusters), held_out(events)])
-        fitted = LogisticRegression(C=100).fit(examples, np.repeat([True, False], len(items)))
+        fitted = LogisticRegression(alpha=0.01).fit(examples, np.repeat([True, False], len(items)))
         keywords = WordTable(part, tfidf, keyword_weights(words, events))
         return cls([*fitted.coef_[0].tolist(), float(fitted.intercept_[0])], keywords)
 

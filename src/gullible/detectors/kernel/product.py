@@ -37,7 +37,7 @@ class ProductView:
         return State("product", {}, {"weights": self.weights}, {"support": self.support.state()})
 
     @classmethod
-    def from_state(cls, state: State) -> "ProductView":
+    def from_state(cls, state: State) -> ProductView:
         return cls(WordTable.from_state(state.parts["support"]), state.arrays["weights"])
 
 

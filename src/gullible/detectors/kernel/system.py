@@ -69,7 +69,7 @@ class KernelSystem:
             return None
         return Gate.fit(
             self.sentences.view.part,
-            [self.items[row] for row in self.sample],
+            [self.items[row] for row in self.sample.tolist()],
             self.sentences.support,
             self.clusters[self.sample],
             self.events[self.sample],

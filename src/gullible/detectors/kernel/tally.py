@@ -38,7 +38,7 @@ class Ballots:
     def totals(self) -> np.ndarray:
         return np.bincount(self.owners, self.votes, len(self.counts))
 
-    def of(self, chosen: np.ndarray) -> "Ballots":
+    def of(self, chosen: np.ndarray) -> Ballots:
         return Ballots(self.votes[chosen[self.owners]], self.counts[chosen])
 
     def without_strongest(self, sign: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:

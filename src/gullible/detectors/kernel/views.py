@@ -91,7 +91,7 @@ class WordTable:
         return State("words", config, arrays, {"tfidf": self.tfidf.state()})
 
     @classmethod
-    def from_state(cls, state: State) -> "WordTable":
+    def from_state(cls, state: State) -> WordTable:
         tfidf, arrays = Tfidf.from_state(state.parts["tfidf"]), state.arrays
         cells = arrays["data"], arrays["indices"], arrays["indptr"]
         matrix = sparse.csr_array(cells, (len(tfidf.idf), state.config["columns"]))

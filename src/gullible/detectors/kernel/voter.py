@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.linear_model import Ridge
 
 from gullible.batches import batches
 from gullible.corpus.folds import folds, sample
@@ -45,10 +46,9 @@ class Voter:
 
         Also returns a vote for each comment in turn, from a fit that left its thread out.
         """
-        from sklearn.linear_model import Ridge  # half a second that scoring need not wait
 
         counts = np.array([len(item.comments) for item in items])
-        most = int(len(items) * _MOST_COMMENTS / max(1, counts.sum())) + 1
+        most = int(len(items) * _MOST_COMMENTS / max(1, int(counts.sum()))) + 1
         chosen = {item.id for item in sample(items, most, seed)}
         learnt = np.array([item.id in chosen for item in items])
         threads = [item for item in items if item.id in chosen]

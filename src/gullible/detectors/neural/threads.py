@@ -181,7 +181,7 @@ class ThreadNetwork(Network):
             rows |= {n: len(texts) + n for n in range(len(added))}
             words = torch.cat([words, added])
         counts = np.array([len(thread) for thread in threads])
-        filled = np.arange(max(1, counts.max())) < counts[:, None]
+        filled = np.arange(counts.max(initial=1)) < counts[:, None]
         slots = np.zeros(filled.shape, np.int64)
         slots[filled] = [rows[comment] for thread in threads for comment in thread]
         present = torch.tensor(filled)

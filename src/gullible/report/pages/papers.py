@@ -2,17 +2,13 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gullible.papers.result import Reproduction
 from gullible.papers.review import HYPOTHESES, Review
 from gullible.report.page import Page, Section, count, cut
 from gullible.report.pages.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
-
-if TYPE_CHECKING:
-    from gullible.papers.structure import Structure
-
+lazy from gullible.papers.structure import Structure
 
 _QUICK = "A quick run, on little data or with little training: it shows the protocol, and its figures are not results."
 _VERDICTS = {True: "holds", False: "does not hold", None: "undecided"}
@@ -66,7 +62,7 @@ def review_page(result: Review) -> Page:
     )
 
 
-def structure_page(result: "Structure") -> Page:
+def structure_page(result: Structure) -> Page:
     words = result.data.words
     rows: list[list[Cell]] = [
         [name.replace("_", " "), c.fake, c.real, f"{c.p_value:.2g}"]

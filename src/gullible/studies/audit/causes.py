@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+lazy from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from gullible.attacks.loop import Victim
 from gullible.attacks.metadata import with_only
@@ -56,7 +57,6 @@ def _slices(tally: Tally, column: str | None) -> dict[str, Rate]:
 
 def _changed_words(item: Item, flip: Attempt) -> list[str]:
     """The words that were added or replaced; stop words and punctuation only if there are no others."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     if flip.added:
         words = tokenise(" ".join(flip.added))

@@ -43,7 +43,7 @@ class CleanRun:
 
     def updated(
         self, rule: Rule, more: Mapping[str, Sequence[float]], gap: float, flipped: Collection[str]
-    ) -> "CleanRun":
+    ) -> CleanRun:
         """With the clean scores and the largest gap that confirming flips brought to light.
 
         An item that turns out to be right only by luck is no longer eligible, nor counts as robust.

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.stats import binom
 
 from gullible.batches import batches
 from gullible.corpus.item import Item
@@ -71,7 +72,6 @@ class Journal(Transparent):
         return due
 
     def _require_unchanged(self, fresh: dict[str, float]) -> None:
-        from scipy.stats import binom
 
         tolerance = 5 * REPEAT_TOLERANCE + 6 * self._noise.jitter
         self._mismatches += sum(

@@ -24,7 +24,7 @@ class Rate:
     high: float
 
     @classmethod
-    def of(cls, flipped: np.ndarray, clusters: np.ndarray) -> "Rate":
+    def of(cls, flipped: np.ndarray, clusters: np.ndarray) -> Rate:
         found = proportion(flipped, clusters)
         return cls(
             len(flipped),

@@ -73,7 +73,7 @@ class Settings:
     redact: bool = False
 
     @classmethod
-    def of(cls, arguments: Mapping[str, Any], **resolved: Any) -> "Settings":
+    def of(cls, arguments: Mapping[str, Any], **resolved: Any) -> Settings:
         """From the arguments of `audit` that have these names, and the values worked out for some."""
         return cls(**{field.name: arguments[field.name] for field in fields(cls)} | resolved)
 

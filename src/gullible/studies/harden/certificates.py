@@ -60,7 +60,9 @@ def fit_stack(
     place = {item.id: row for row, item in enumerate(items)}
     rows = np.array([place[item.id] for item in held.items])
     placeholder = needs_placeholder(model.detector, held.items[:TRIED_WITHOUT_COMMENTS])
-    scores = score_each(model.detector, [post_alone(items[row], placeholder) for row in rows])[0]
+    scores = score_each(
+        model.detector, [post_alone(items[row], placeholder) for row in rows.tolist()]
+    )[0]
     base, called, asked = np.zeros(len(items)), *np.zeros((2, len(items)), bool)
     base[rows] = clipped_logit(np.nan_to_num(scores, nan=threshold), threshold)
     called[rows], asked[rows] = held.called, True

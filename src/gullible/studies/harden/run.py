@@ -25,6 +25,7 @@ from gullible.studies.harden.certificates import fit_certify, fit_stack
 from gullible.studies.harden.result import Hardening
 from gullible.studies.harden.settings import Settings
 from gullible.studies.harden.validation import Validation
+lazy from gullible.defences.adversarial import train_adversarially
 
 _FORM_SAMPLE = 300
 _FORM_CHANGES = 0.02  # the share of either verdict that `canonical` may change
@@ -67,8 +68,6 @@ def run_hardening(
     name, defences, items = model.name, settings.defences, held.items
     tuned_on = model.tuned_on | Seen.of(training.items)
     if "adversarial" in defences:
-        from gullible.defences.adversarial import train_adversarially
-
         model = replace(train_adversarially(model, training, settings.k), rule=model.rule)
 
     # Each defence is fitted on what those outside it will pass on.

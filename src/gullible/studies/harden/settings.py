@@ -41,7 +41,7 @@ class Settings:
         bound: float | None,
         buckets: int | None,
         max_calls: int | None,
-    ) -> "Settings":
+    ) -> Settings:
         """`bound` and `buckets` belong to `certify`, so either makes that the default."""
         if defences is None:
             certificate = "stack" if bound is None and buckets is None else "certify"

@@ -52,7 +52,7 @@ class Validation:
     is_noisy: bool  # a score changed between two calls by more than a certificate has room for
 
     @classmethod
-    def of(cls, model: Model, available: list[Item], count: int, seed: int) -> "Validation":
+    def of(cls, model: Model, available: list[Item], count: int, seed: int) -> Validation:
         items = _stratified(available, count, seed)
         scores, errors = score_each(model.detector, items)
         if errors:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.stats import rankdata
 
 from gullible.stats import Estimate
 from gullible.studies.results.measures import HEADLINE, Runs, over_seeds_and_items
@@ -30,7 +31,6 @@ def permutation_test(
     two detectors' scales differ. With several seeds, each draw also gets the error of a mean over
     seeds, by Student's t: a gap that another seed would close is no finding.
     """
-    from scipy.stats import rankdata
 
     both = Runs(
         np.tile(first.truth, 2),
