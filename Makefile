@@ -3,7 +3,7 @@ PYTHON ?= python3
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 # `make bench PARTS="attacks encoder"` runs some parts alone.
-PARTS ?= startup audit usual small quick training scale stream workers encoder attacks cold noise
+PARTS ?= audit commands scale stream workers encoder attacks cold noise
 
 .PHONY: install demo test lint bench
 

@@ -91,7 +91,17 @@ def structure():
         rows.append([name, over_seeds([run.scores.accuracy.value for run in runs])])
     show("HDSF", ["detector", "accuracy"], rows)
     model = gullible.train(data, detector="hdsf").model
-    print(gullible.trees(data, OUT / "trees", model=model, force=True))
+    found = gullible.trees(data, OUT / "trees", model=model, force=True).properties
+    rows = [
+        [
+            name.replace("_", " "),
+            *(f"{each.value:+.2f}, p = {each.p_value:.1g}" for each in own.by_training),
+            "yes" if own.repeats else "no",
+        ]
+        for name, own in found.items()
+        if own.by_training
+    ]
+    show("HDSF's trees", ["fake less real", "seed 0", "seed 1", "seed 2", "repeats"], rows)
 
 
 def _svm(items):

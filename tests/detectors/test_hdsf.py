@@ -11,6 +11,8 @@ from gullible import GullibleError, Item
 from gullible.detectors.neural.hdsf import Hdsf
 from gullible.detectors.neural.trees import Tree, grow_tree
 from gullible.detectors.protocol import Training
+from gullible.papers.structure import Difference, at_equal_length, repeats
+from gullible.training.loop import Schedule
 
 
 @pytest.fixture(scope="module")
@@ -93,11 +95,34 @@ def test_a_chain_in_text_order_has_no_preorder_difference_and_one_sentence_no_pr
     assert set(Tree((-1,)).properties().values()) == {None}
 
 
-def test_missing_weights_are_not_scored_as_an_untrained_model(corpus, tmp_path):
+def test_missing_weights_are_not_scored_as_an_untrained_model(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(Hdsf, "schedule", lambda self, rows: Schedule(rows, 20, 4, 4))
+    monkeypatch.setenv("GULLIBLE_CACHE", str(tmp_path / "cache"))
     gullible.train(corpus.items[:60], tmp_path / "m", detector="hdsf")
     drawn = gullible.trees(corpus, tmp_path / "trees", model=tmp_path / "m", ids=["demo-0001"])
     assert [tree.id for tree in drawn.trees] == ["demo-0001"]
+    assert len(drawn.properties["leaves"].by_training) == 3
+    unseen = gullible.trees(corpus.items[60:], model=tmp_path / "m")
+    assert unseen.properties["leaves"].repeats is None
     assert "<svg" in (tmp_path / "trees/report.html").read_text()
     next((tmp_path / "m").glob("*.safetensors")).unlink()
     with pytest.raises(GullibleError, match="safetensors cannot be read"):
         gullible.load(tmp_path / "m")
+
+
+def test_a_property_that_only_grows_with_length_is_no_finding():
+    rng, false_alarms = np.random.default_rng(0), 0
+    for _ in range(200):
+        fake = rng.random(300) < 0.5
+        lengths = rng.integers(2, 20, 300) + 6 * fake
+        values = lengths * (1 + rng.normal(0, 0.2, 300))
+        false_alarms += at_equal_length(values, fake, lengths).p_value < 0.05
+    assert false_alarms <= 18
+    shifted = at_equal_length(values + 3 * fake, fake, lengths)
+    assert (shifted.value, shifted.p_value) == (pytest.approx(3, abs=1), pytest.approx(0, abs=1e-6))
+
+
+def test_a_difference_that_reverses_does_not_repeat():
+    up, down, weak = Difference(2, 0.001), Difference(-2, 0.001), Difference(2, 0.3)
+    found = [repeats(each) for each in ([up, up], [up, down], [up, weak], [up])]
+    assert found == [True, False, False, None]

@@ -82,13 +82,15 @@ def trees(
     *,
     model: ModelSource,
     ids: Sequence[str] = (),
+    seeds: int | None = None,
     seed: int = 0,
     force: bool = False,
     read: ReadOptions | None = None,
     device: str | None = None,
 ) -> Report[Structure]:
     """Compare an `hdsf` model's trees by class, and draw those of `ids` (or one of each class)."""
-
+    if seeds is not None and seeds < 1:
+        raise GullibleError("--seeds must be 1 or more.")
     with open_run(as_path(out), force, inputs(data, read, models=[model])) as run:
         corpus, opened = read_data(data, read), load(model)
         split = split_corpus(corpus, seed, seen=opened.known, whole=True)
@@ -98,7 +100,9 @@ def trees(
         chosen = [by_id[name] for name in ids] or list(
             {item.label: item for item in reversed(split.test)}.values()
         )
-        checkpoints_of(run, fingerprint("trees", corpus.fingerprint, opened.fingerprint, list(ids)))
-        report = Report(study_structure(opened, split.test, chosen, DataSummary.of(corpus, split)))
+        key = fingerprint("trees", corpus.fingerprint, opened.fingerprint, list(ids), seeds)
+        checkpoints_of(run, key)
+        about = DataSummary.of(corpus, split)
+        report = Report(study_structure(opened, corpus.items, split.test, chosen, seeds, about))
         publish(run, report)
     return report

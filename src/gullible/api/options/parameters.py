@@ -123,7 +123,7 @@ _OWN = {
         str, "Shares of the labels to flip. Default: 0,0.1,0.25,0.4,0.5,1.", "0,0.25", parts=float
     ),
     "seeds": Parameter(
-        int, "How many seeds to repeat with. Default: 3 for noise, otherwise 1.", "N"
+        int, "How many seeds to repeat with. Default: 3 for noise and trees, otherwise 1.", "N"
     ),
     "apply": Parameter(
         str, "A returned sheet. --out is then a corrected copy of the data.", "SHEET"

@@ -72,11 +72,29 @@ def structure_page(result: Structure) -> Page:
         "Leaves are sentences with no child. The preorder difference is how far the tree's order is from the text's. "
         "Each property is over log10 of the sentence count, and still grows with length. p is from a Mann-Whitney test."
     )
+    tested = {name: c for name, c in result.properties.items() if c.by_training}
+    trainings = max(len(c.by_training) for c in tested.values())
+    repeated: list[list[Cell]] = [
+        [
+            name.replace("_", " "),
+            *(f"{each.value:+.2f} (p = {each.p_value:.2g})" for each in c.by_training),
+            {True: "yes", False: "no", None: "untested"}[c.repeats],
+        ]
+        for name, c in tested.items()
+    ]
+    columns = ["property", "this model", *(f"training {n + 1}" for n in range(1, trainings))]
+    at_equal_length = (
+        f"Each cell is {words['fake']} less {words['real']}, among articles with as many sentences. "
+        "A difference repeats if every training gives it the same sign, with p below 0.05."
+    )
     sections = [
         Section(
-            "Properties by class",
+            "Across trainings", tables=[Table("", [*columns, "repeats"], repeated, at_equal_length)]
+        ),
+        Section(
+            "This model's trees by class",
             tables=[Table("", ["mean", words["fake"], words["real"], "p"], rows, note)],
-        )
+        ),
     ]
     for tree in result.trees:
         numbers = list(range(1, len(tree.parents) + 1))
@@ -98,12 +116,12 @@ def structure_page(result: Structure) -> Page:
                 brief=False,
             )
         )
-    differing = sum(
-        c.p_value < 0.05 for name, c in result.properties.items() if name != "sentences"
-    )
+    repeating = sum(bool(c.repeats) for c in tested.values())
     return Page(
         "HDSF trees",
-        f"{differing} of 3 structural properties differ between the classes (p < 0.05).",
+        f"{repeating} of {len(tested)} structural properties differ between the classes in all {trainings} trainings."
+        if trainings > 1
+        else "Trees change from one training to the next, so one model shows no finding. Give data that holds its train items, and two seeds or more.",
         sections=sections,
         notes=data_lines(result.data),
     )
