@@ -174,6 +174,17 @@ def test_the_default_detectors_of_format_version_1_still_score_and_certify(monke
     assert (model.certified_k(expected["items"]).tolist(), one_sided) == ([5, 0, 6], [5, 0, 7])
 
 
+@pytest.mark.parametrize(("name", "model"), [("bounded", None), ("stack", toys.reads_all)])
+def test_what_format_version_2_stored_still_scores_and_certifies(name, model, monkeypatch):
+    first, second = (Path(__file__).with_name(f"version{n}") for n in (1, 2))
+    items = json.loads((first / "expected.json").read_text())["items"]
+    expected = json.loads((second / "expected.json").read_text())[name]
+    monkeypatch.setenv("GULLIBLE_ENCODER", str(first / "encoder"))
+    opened = gullible.load(second / name, model=model)
+    assert opened(items) == pytest.approx(expected["scores"], abs=5e-3)
+    assert opened.certified_k(items).tolist() == expected["certified"]
+
+
 @pytest.mark.parametrize("name", ["p.csv", "p.jsonl.gz", "p.json"])
 def test_a_file_is_written_again_only_with_the_same_rows(corpus, tmp_path, name):
     def predict(items, model=toys.reads_all, **options):
