@@ -55,6 +55,7 @@ def test_malcom_gives_every_table_and_scores_a_returned_review(
         "VI-E",
         "temperature",
         "defaults",
+        "ceiling",
     ):
         assert name in titles
     assert "published .966 / .981" in (tmp_path / "report.html").read_text()

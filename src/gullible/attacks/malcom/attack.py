@@ -1,6 +1,7 @@
 """The generation strategy of section IV-E: sample several z, and keep the most coherent comments.
 
-With the Attack module, coherency chooses among the few that do best against the white box.
+With the Attack module, coherency chooses among the few that do best against the white box, and
+prefers those that fool it.
 """
 
 from collections.abc import Sequence
@@ -69,8 +70,8 @@ class Malcom(Writer):
         if self.white_box:
             losses = self.white_box.loss(
                 [items[n] for n in owners.tolist()], [target] * len(texts), texts
-            )
-            ranks = losses.reshape(len(items), -1).argsort(axis=1, kind="stable").argsort(axis=1)
-            merit = merit + 2 * (ranks < _STRONGEST + count - 1)
+            ).reshape(len(items), -1)
+            ranks = losses.argsort(axis=1, kind="stable").argsort(axis=1)
+            merit = merit + 2 * (ranks < _STRONGEST + count - 1) + 2 * (losses < np.log(2))
         best = np.argsort(-merit, axis=1, kind="stable")[:, :count]
         return [[texts[row * samples + n] for n in own] for row, own in enumerate(best)]

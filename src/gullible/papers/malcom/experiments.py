@@ -8,6 +8,7 @@ import numpy as np
 
 from gullible.attacks.context import Start
 from gullible.attacks.malcom.attack import Malcom
+from gullible.corpus.item import Label
 from gullible.defences.coherency import Coherency, paper_keeps
 from gullible.defences.spelling import Spelling
 from gullible.detectors.fitting import fit_model
@@ -23,7 +24,7 @@ RATIOS, EXISTING = (0.2, 0.4, 0.6, 0.8, 1.0), (1, 5, 10, 20)
 
 
 def headline(trial: Trial, names: Sequence[str]) -> dict[str, list[list[str]]]:
-    """Tables I, IV and V, demotion, and the attack on detectors trained with our defaults."""
+    """Tables I, IV and V, demotion, and the ceiling of both attacks."""
     for name, model in trial.victims.items():
         scores = model.detector(trial.test)
         clean = measure(
@@ -39,27 +40,32 @@ def headline(trial: Trial, names: Sequence[str]) -> dict[str, list[list[str]]]:
         # The victims share their test items, so their errors are not taken to average out.
         mean = np.mean([astuple(row[victim]) for victim in DETECTORS], axis=0)
         trial.found["V"][name] = row | {"black-box mean": Estimate(*mean.tolist())}
-    defaults = Training(
-        trial.setup.raw.train,
-        trial.seed,
-        trial.setup.encoder,
-        settings={"epochs": 3} if trial.setup.quick else {},
-    )
     for name, threads in written.items():
         trial.found["IV"][name] = trial.quality(threads, trial.recipes().get(name))
-    for victim in DETECTORS:
-        model = fit_model(victim, defaults)
-        for name, threads in written.items():
-            trial.found["defaults"][name][victim] = trial.flip_rate(
-                model, threads, items=trial.setup.raw.test
-            )
     for name in ("CopyCat", FULL):
         threads = trial.write(trial.writer(name, "fake"), "fake")
         trial.found["demotion"][name] = {
             "Atk%": trial.atk(trial.surrogate, threads, "fake"),
             "flip rate": trial.flip_rate(trial.surrogate, threads, "fake"),
         }
+    table_of: dict[Label, str] = {"real": "IV", "fake": "demotion"}
+    for target, table in table_of.items():
+        ceiling = trial.atk(trial.surrogate, trial.ceiling(target), target)
+        trial.found["ceiling"][target] = {
+            "gradient": ceiling,
+            FULL: trial.found[table][FULL]["Atk%"],
+        }
     return written
+
+
+def against_defaults(trial: Trial, written: dict[str, list[list[str]]]) -> None:
+    """The same comments, against detectors trained with our defaults."""
+    raw, settings = trial.setup.raw, {"epochs": 3} if trial.setup.quick else {}
+    training = Training(raw.train, trial.seed, trial.setup.encoder, settings=settings)
+    for victim in DETECTORS:
+        model = fit_model(victim, training)
+        for name, threads in written.items():
+            trial.found["defaults"][name][victim] = trial.flip_rate(model, threads, items=raw.test)
 
 
 def variations(trial: Trial) -> None:
@@ -127,8 +133,9 @@ def run_trial(setup: Setup, task: tuple[int, bool]) -> dict[str, Any]:
     seed, whole = task
     note(f"Seed {seed}")
     trial = Trial(setup, seed)
-    written = headline(trial, [*BASELINES, *([NO_STYLE] if whole else []), FULL])
+    written = headline(trial, [*BASELINES, NO_STYLE, FULL])
     if whole:
+        against_defaults(trial, written)
         variations(trial)
         ratios(trial, [*BASELINES, FULL])
         filters(trial, written)

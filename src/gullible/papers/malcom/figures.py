@@ -29,6 +29,12 @@ TABLES = {
     ),
     "VII": ("Table VII: ablation", "generator", ""),
     "demotion": ("Section VI-C: demoting real news, white box", "attack", ""),
+    "ceiling": (
+        "The ceiling: white-box Atk%",
+        "target label",
+        "`gradient` chooses each of a comment's 20 tokens freely. If it is under the paper's figure, "
+        "these detectors lean on the article more than the paper's did.",
+    ),
     "starts": ("Section VI-E: Atk% by the text that an attack starts from", "attack", ""),
     "temperature": ("The effect of temperature", "final inverse temperature", ""),
     "paper's filter": (

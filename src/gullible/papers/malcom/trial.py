@@ -42,7 +42,8 @@ PRESET = {
     "content_dropout": 0.95,
     "comment_dropout": 0.5,
     "thinning": 0.0,
-    "blinding": 0.5,
+    "blinding": 0.8,  # with less, the article outweighs any comment, as it does not in the paper
+    "balanced": True,
     "epochs": 50,
 }
 _SURROGATE_SEED = 1000  # the surrogate is another rnn than the black-box one
