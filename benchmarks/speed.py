@@ -12,7 +12,6 @@ import numpy as np
 from common import HERE, OUT, PHEME, THREADS, cli, corpus, show, timed
 from victims import transformer
 
-import gullible
 from gullible.api.options.parameters import flag_of
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Corpus
@@ -156,21 +155,25 @@ def stream():
 
 def workers():
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    tfidf = ["audit", PHEME, "--model", f"{HERE / 'victims.py'}:tfidf", "-k", 1]
     jobs = {
-        "audit of the transformer": ["audit", PHEME, "--model", transformer(OUT)],
-        "audit of rnn": ["audit", PHEME],
-        "noise study of textcnn": [
-            "noise",
+        "a short audit: TF-IDF, 50 items": [*tfidf, "--limit", 50],
+        "a long audit: the transformer, 150 items": [
+            "audit",
             PHEME,
-            "--detector",
-            "textcnn",
-            "--kinds",
-            "random",
-            "--seeds",
-            2,
+            "--model",
+            transformer(OUT),
+            "-k",
+            1,
+            "--limit",
+            150,
+            "--attacks",
+            "search,probes,topical",
         ],
     }
-    gullible.audit(corpus(PHEME), limit=50)  # so that the cache is warm for both
+    cli(
+        *jobs["a short audit: TF-IDF, 50 items"], "--out", OUT / "jobs-1", "--force"
+    )  # warms the cache for both
     rows = []
     for name, words in jobs.items():
         one, two = (
