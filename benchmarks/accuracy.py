@@ -11,7 +11,8 @@ from gullible.corpus.folds import folds
 from gullible.corpus.item import is_fake
 from gullible.corpus.splits import split_corpus
 from gullible.detectors.adapters.scikit_learn import as_document
-from gullible.detectors.fitting import fit_detector
+from gullible.detectors.fitting import fit_detector, fit_model
+from gullible.detectors.neural.hdsf import AS_PUBLISHED
 from gullible.detectors.protocol import Training
 from gullible.stats import over_seeds, paired_difference, proportion
 
@@ -84,13 +85,21 @@ def articles():
     show("Articles", ["detector", "GossipCop articles", "Spanish Fake News Corpus"], rows)
 
 
+def _hdsf_accuracy(name, settings):
+    split = split_corpus(corpus(ARTICLES), 0)
+    models = [fit_model(name, Training(split.train, n, settings=settings)) for n in range(3)]
+    right = [model.rule.correct(model(split.test), split.test).mean() for model in models]
+    return over_seeds(right), models[0]
+
+
 def structure():
-    data, rows = corpus(ARTICLES), []
-    for name in ("hdsf", "hdsf-flat"):
-        runs = [gullible.train(data, detector=name, seed=n) for n in range(3)]
-        rows.append([name, over_seeds([run.scores.accuracy.value for run in runs])])
-    show("HDSF", ["detector", "accuracy"], rows)
-    model = gullible.train(data, detector="hdsf").model
+    rows = [[name, _hdsf_accuracy(name, AS_PUBLISHED)[0]] for name in ("hdsf", "hdsf-flat")]
+    show("HDSF as published", ["detector", "accuracy"], rows)
+
+
+def trees():
+    data, (accuracy, model) = corpus(ARTICLES), _hdsf_accuracy("hdsf", {})
+    show("HDSF", ["detector", "accuracy"], [["hdsf", accuracy]])
     found = gullible.trees(data, OUT / "trees", model=model, force=True).properties
     rows = [
         [

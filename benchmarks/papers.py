@@ -34,7 +34,7 @@ def malcom_headline(path, seed):
         preset(SimpleNamespace(corpus=corpus(path), test=None, seed=0, quick=False, encoder=None)),
         seed,
     )
-    headline(trial, [*BASELINES, NO_STYLE, FULL])
+    headline(trial, [*BASELINES, *([NO_STYLE] if seed == 0 else []), FULL])
     return json.loads(to_json(trial.found))
 
 

@@ -26,7 +26,7 @@ RECIPES = {"DeepWordBug": "DeepWordBugGao2018", "PWWS": "PWWSRen2019", "Pruthi":
 MOST_WORDS = 250  # of an article: TextAttack's time grows with the square of its length
 # The corpus, the test items drawn, and how many of the eligible ones Pruthi gets: it is the slowest.
 VICTIMS = {
-    "TF-IDF, PHEME": (PHEME, 300, 60),
+    "TF-IDF, PHEME": (PHEME, 400, 100),
     "transformer, PHEME": (PHEME, 80, 10),
     "TF-IDF, GossipCop": (ARTICLES, 30, 2),
     "transformer, GossipCop": (ARTICLES, 30, 2),

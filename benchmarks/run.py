@@ -8,6 +8,7 @@ PARTS = {
     "detectors": "accuracy:detectors",
     "networks": "accuracy:networks",
     "structure": "accuracy:structure",
+    "trees": "accuracy:trees",
     "fine-tuning": "fine_tuning:accuracy",
     "trainer": "fine_tuning:beside_trainer",
     "events": "accuracy:events",

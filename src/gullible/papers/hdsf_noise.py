@@ -8,6 +8,7 @@ import numpy as np
 from gullible.corpus.folds import Split, sample
 from gullible.corpus.splits import split_corpus
 from gullible.detectors.fitting import fit_detector
+from gullible.detectors.neural.hdsf import AS_PUBLISHED
 from gullible.detectors.protocol import Training
 from gullible.papers.result import Claim, Reproduction, Request
 from gullible.seeds import rng_for
@@ -88,11 +89,10 @@ def reproduce(request: Request) -> Reproduction:
         for items, most in ((split.train, 700), (split.test, 200))
     )
     about = DataSummary.of(request.corpus, Split(train, test, split.method))
+    settings = AS_PUBLISHED | ({"steps": 30} if request.quick else {})
     study = run_noise_study(
         partial(fit_detector, "hdsf"),
-        Training(
-            train, request.seed, request.encoder, settings={"steps": 30} if request.quick else {}
-        ),
+        Training(train, request.seed, request.encoder, settings=settings),
         test,
         about,
         NoiseSettings("hdsf", ["random"], _LEVELS, request.seeds, request.seed),

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import leaky_relu
+from torch.nn.functional import dropout, leaky_relu
 
 from gullible.batches import batches
 from gullible.corpus.item import Item, Kind
@@ -26,6 +26,10 @@ SENTENCES = 48  # read from each article
 _WORDS = 48  # read from each sentence
 _HIDDEN = 100
 _GROUP = 192  # sentences of like length that go through the LSTM together
+_WARM_UP = 10  # steps
+# Its authors train with no dropout, and at a rate that hardly falls.
+AS_PUBLISHED = {"dropout": 0.0, "schedule": "stepped"}
+_DEFAULTS = {"steps": 200, "dropout": 0.3, "schedule": "linear"}
 
 
 class Hdsf(Network):
@@ -57,16 +61,24 @@ class Hdsf(Network):
             if path
             else encoder_vectors(vocabulary, training.encoder, 100)
         )
-        config = {"steps": 200, "tokens": vocabulary.tokens, "word_width": vectors.shape[1]}
+        config = _DEFAULTS | {"tokens": vocabulary.tokens, "word_width": vectors.shape[1]}
         network = cls(config | training.settings)
         network.embedding.weight.data.copy_(torch.tensor(vectors))
         return network
 
     def schedule(self, rows: int) -> Schedule:
         steps = self.config["steps"]
-        return Schedule(
-            rows, 40, steps, max(1, steps // 10), decay=lambda step: 0.9 ** (step // 50)
-        )
+        decays = {
+            "stepped": lambda step: 0.9 ** (step // 50),
+            "linear": lambda step: min(1, (step + 1) / _WARM_UP) * (1 - step / steps),
+        }
+        return Schedule(rows, 40, steps, max(1, steps // 10), decay=decays[self.config["schedule"]])
+
+    def _embedded(self, words: Tensor) -> Tensor:
+        """In training, whole words are dropped out, and so are single dimensions of the rest."""
+        if not (self.training and (share := self.config["dropout"])):
+            return self.embedding(words)
+        return dropout(self.embedding(words * (torch.rand(words.shape) > share)), share)
 
     def sentence_vectors(self, items: Sequence[Item]) -> tuple[Tensor, Tensor]:
         """f: [items, sentences, hidden], the mean of the two LSTMs' final states; and its mask."""
@@ -74,7 +86,7 @@ class Hdsf(Network):
         words = np.concatenate(articles).astype(np.int64)
         lengths = (words != PAD).sum(axis=1).clip(1)
         order = np.argsort(lengths, kind="stable")
-        embedded = self.embedding(torch.tensor(words[order])).split(_GROUP)
+        embedded = self._embedded(torch.tensor(words[order])).split(_GROUP)
         ends = []
         for group, own in zip(embedded, torch.tensor(lengths[order]).split(_GROUP), strict=True):
             longest = int(own.max())

@@ -133,7 +133,7 @@ def run_trial(setup: Setup, task: tuple[int, bool]) -> dict[str, Any]:
     seed, whole = task
     note(f"Seed {seed}")
     trial = Trial(setup, seed)
-    written = headline(trial, [*BASELINES, NO_STYLE, FULL])
+    written = headline(trial, [*BASELINES, *([NO_STYLE] if whole else []), FULL])
     if whole:
         against_defaults(trial, written)
         variations(trial)
