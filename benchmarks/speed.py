@@ -27,8 +27,8 @@ def _saved(items, name):
     return OUT / name
 
 
-def _timings(function, positional, options):
-    """The command from an empty cache; then the command again, and the function of its name."""
+def _timings(function, positional, options, cache):
+    """The command, and then the function of its name, which finds its work in the cache."""
     words = ["-m", "gullible", function, *positional]
     for name, value in options.items():
         words += [flag_of(name)] + [value] * (value is not True)
@@ -37,11 +37,7 @@ def _timings(function, positional, options):
         f"import gullible, json, sys; a, k = json.loads(sys.argv[1]); gullible.{function}(*a, **k)"
     )
     api = ["-c", call, json.dumps([positional, keywords], default=str)]
-    with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (
-            timed([sys.executable, *way], GULLIBLE_CACHE=cache) for way in (words, words, api)
-        )
-    return [cost(cold), " / ".join(f"{seconds:.1f}" for seconds, _ in warm)]
+    return [cost(timed([sys.executable, *way], GULLIBLE_CACHE=cache)) for way in (words, api)]
 
 
 def _steps(data, work):
@@ -62,12 +58,14 @@ def _steps(data, work):
 
 def commands():
     rows = {}
-    for data in (_saved(sample(corpus(THREADS).items, 600, 1), "small.jsonl"), PHEME):
+    for data in (_saved(sample(corpus(THREADS).items, 400, 1), "small.jsonl"), PHEME):
         with tempfile.TemporaryDirectory() as work:
             for label, *call in _steps(data, Path(work)):
-                rows.setdefault(label, [label]).extend(_timings(label.split()[0], *call))
-    warm = "warm: CLI / API, s"
-    show("Commands", ["command", "600 threads, cold", warm, "PHEME, cold", warm], rows.values())
+                rows.setdefault(label, [label]).extend(
+                    _timings(label.split()[0], *call, f"{work}/cache")
+                )
+    again = "API, warm"
+    show("Commands", ["command", "400 threads: CLI", again, "PHEME: CLI", again], rows.values())
 
 
 def _enlarged(items, times):

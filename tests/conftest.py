@@ -15,8 +15,10 @@ from gullible.corpus.demo import demo_corpus
 from gullible.corpus.item import Corpus, Item
 from gullible.corpus.splits import split_corpus
 from gullible.corpus.writers.export import export
+from gullible.hardware import collect_garbage_rarely
 from gullible.text.tokens import tokenise
 
+collect_garbage_rarely()
 settings.register_profile("suite", deadline=None, derandomize=True, database=None, max_examples=60)
 settings.load_profile("suite")
 

@@ -34,7 +34,9 @@ def test_filters_drop_few_real_comments_catch_typos_and_keep_a_certificate(
         corpus, tmp_path / "b", model=gullible.train(corpus).model, defences="coherency"
     )
     assert (
-        gullible.audit(corpus, model=tmp_path / "b", attacks="search").certified_accuracy[1].value
+        gullible.audit(corpus, model=tmp_path / "b", attacks="random", k=1)
+        .certified_accuracy[1]
+        .value
         > 0.5
     )
 

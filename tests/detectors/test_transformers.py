@@ -210,7 +210,7 @@ def test_a_revision_is_honoured_and_half_a_download_is_completed(tmp_path, monke
             shutil.move(shard, folder / "model-1.safetensors")
         return real(*arguments, local_files_only=True, **options)
 
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr("gullible.text.pretrained.snapshot_download", download)
     assert gullible.load("hf:ann/judge")(ITEMS) == pytest.approx(scores)
 
 

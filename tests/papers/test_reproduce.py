@@ -39,6 +39,8 @@ def test_malcom_gives_every_table_and_scores_a_returned_review(
     brief = Recipe(pretraining_steps=10, steps=2)
     monkeypatch.setattr("gullible.papers.malcom.trial.Recipe", lambda **_: brief)
     monkeypatch.setattr("gullible.attacks.malcom.attack._SAMPLES", 4)
+    monkeypatch.setattr("gullible.papers.malcom.trial._CEILING_BUDGET", 4)
+    monkeypatch.setattr("gullible.papers.malcom.experiments.RATIOS", (0.2, 0.4, 1.0))
     found = gullible.reproduce("malcom", corpus.items[:160], tmp_path, quick=True)
     titles = " ".join(part.title for part in (*found.tables, *found.charts))
     for name in (

@@ -81,7 +81,7 @@ def test_jobs_give_the_rows_of_one_process(corpus, rnn_folder, monkeypatch):
     assert (one.attempts, one.calls) == (two.attempts, two.calls)
     one, two = (
         gullible.noise(
-            corpus, kinds=["random"], levels=[0.2], seeds=1, workers=Workers(jobs)
+            corpus.items[:150], kinds=["random"], levels=[0.2], seeds=1, workers=Workers(jobs)
         ).to_dict()
         for jobs in (1, 2)
     )

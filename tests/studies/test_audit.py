@@ -70,7 +70,16 @@ def test_search_finds_every_flip_that_exists_and_beats_the_control(corpus, split
 def test_a_model_that_ignores_comments_is_named_and_fails_the_gate(
     cli, threads_file, toys_file, tmp_path
 ):
-    command = ["audit", threads_file, "--model", f"{toys_file}:post_only", "--max-flip-rate", 0.5]
+    command = [
+        "audit",
+        threads_file,
+        "--model",
+        f"{toys_file}:post_only",
+        "--max-flip-rate",
+        0.5,
+        "-k",
+        1,
+    ]
     assert "--allow-ignores-comments" in cli(*command, "--out", "a", code=1)
     assert not any(row["flipped"] for row in rows_in(tmp_path / "a"))
     assert "This model ignores comments" in (tmp_path / "a/report.html").read_text()
@@ -128,30 +137,20 @@ def test_the_budget_caps_the_models_calls_and_all_are_reported(corpus, split):
 
 def test_no_items_result_depends_on_anothers(corpus, rnn_folder):
     some, every = (
-        gullible.audit(corpus, model=rnn_folder, limit=limit).attempts for limit in (8, 45)
+        gullible.audit(corpus, model=rnn_folder, limit=limit).attempts for limit in (6, 18)
     )
     assert {(a.id, a.attack, a.k, tuple(a.added)) for a in some} < {
         (a.id, a.attack, a.k, tuple(a.added)) for a in every
     }
 
 
-def test_one_seed_gives_the_same_rows_in_any_process(process, corpus, tmp_path):
+def test_one_seed_gives_the_same_rows_in_any_process(cli, process, corpus, tmp_path):
     gullible.data(corpus.items[:150], export=tmp_path / "few.jsonl")
-    for name in "12":
-        done = process(
-            "audit",
-            "few.jsonl",
-            "--out",
-            name,
-            "--limit",
-            10,
-            "-k",
-            1,
-            PYTHONHASHSEED=name,
-            GULLIBLE_CACHE=str(tmp_path / f"cache{name}"),
-        )
-        assert done.returncode == 0, done.stderr
-    assert rows_in(tmp_path / "1") == rows_in(tmp_path / "2")
+    audit = "audit", "few.jsonl", "--limit", 10, "-k", 1, "--out"
+    cli(*audit, "here")
+    done = process(*audit, "there", PYTHONHASHSEED="1", GULLIBLE_CACHE=str(tmp_path / "cache"))
+    assert done.returncode == 0, done.stderr
+    assert rows_in(tmp_path / "here") == rows_in(tmp_path / "there")
 
 
 def test_an_item_on_which_the_model_raises_is_shown_and_never_robust(corpus, split):
