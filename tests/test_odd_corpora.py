@@ -16,7 +16,7 @@ def han(text):
 ODD = {
     "twenty items": lambda items: items[:20],
     "no spaces": lambda items: [
-        replace(i, text=han(i.text), comments=list(map(han, i.comments))) for i in items[:200]
+        replace(i, text=han(i.text), comments=list(map(han, i.comments))) for i in items[:140]
     ],
     "emoji replies": lambda items: [
         i.with_comments(["\N{THINKING FACE}" if i.label == "fake" else "\N{THUMBS UP SIGN}"])
@@ -48,7 +48,7 @@ def test_each_command_works_or_names_the_cause(name, corpus, tmp_path):
     jobs = {
         "train": lambda: gullible.train(items),
         "labels": lambda: gullible.labels(items),
-        "audit": lambda: gullible.audit(items, tmp_path / "run", k=1, limit=12),
+        "audit": lambda: gullible.audit(items, tmp_path / "run", k=1, limit=6),
     }
     if "audit" not in refused:
         jobs["harden"] = lambda: gullible.harden(

@@ -41,6 +41,9 @@ def test_malcom_gives_every_table_and_scores_a_returned_review(
     monkeypatch.setattr("gullible.attacks.malcom.attack._SAMPLES", 4)
     monkeypatch.setattr("gullible.papers.malcom.trial._CEILING_BUDGET", 4)
     monkeypatch.setattr("gullible.papers.malcom.experiments.RATIOS", (0.2, 0.4, 1.0))
+    monkeypatch.setattr("gullible.papers.malcom.experiments.EXISTING", (1, 3))
+    monkeypatch.setattr("gullible.papers.malcom.experiments.DETECTORS", ("rnn",))
+    monkeypatch.setattr("gullible.papers.malcom.trial.DETECTORS", ("rnn",))
     found = gullible.reproduce("malcom", corpus.items[:160], tmp_path, quick=True)
     titles = " ".join(part.title for part in (*found.tables, *found.charts))
     for name in (

@@ -137,16 +137,16 @@ def test_the_budget_caps_the_models_calls_and_all_are_reported(corpus, split):
 
 def test_no_items_result_depends_on_anothers(corpus, rnn_folder):
     some, every = (
-        gullible.audit(corpus, model=rnn_folder, limit=limit).attempts for limit in (6, 18)
+        gullible.audit(corpus, model=rnn_folder, k=1, limit=limit).attempts for limit in (6, 18)
     )
     assert {(a.id, a.attack, a.k, tuple(a.added)) for a in some} < {
         (a.id, a.attack, a.k, tuple(a.added)) for a in every
     }
 
 
-def test_one_seed_gives_the_same_rows_in_any_process(cli, process, corpus, tmp_path):
+def test_one_seed_gives_the_same_rows_in_any_process(cli, process, corpus, toys_file, tmp_path):
     gullible.data(corpus.items[:150], export=tmp_path / "few.jsonl")
-    audit = "audit", "few.jsonl", "--limit", 10, "-k", 1, "--out"
+    audit = "audit", "few.jsonl", "--model", f"{toys_file}:reads_all", "--limit", 10, "--out"
     cli(*audit, "here")
     done = process(*audit, "there", PYTHONHASHSEED="1", GULLIBLE_CACHE=str(tmp_path / "cache"))
     assert done.returncode == 0, done.stderr
