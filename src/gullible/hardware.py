@@ -37,12 +37,11 @@ def using_device(name: str | None) -> Iterator[None]:
 
 
 def device() -> torch.device:
-
     if (name := device_name()) == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    chosen = torch.device(name)
+    empty = torch.empty  # if PyTorch is not installed, that is no fault of the device
     try:
-        return torch.empty(0, device=chosen).device
+        return empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise GullibleError(f"The device {name!r} cannot be used here: {error}") from error
 
