@@ -2,6 +2,7 @@ import inspect
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,12 @@ def test_every_parameter_is_documented(name):
 def test_a_bad_argument_is_named_by_its_keyword(corpus, wrong, message):
     with pytest.raises(GullibleError, match=message):
         gullible.audit(corpus, model=toys.reads_all, **wrong)
+
+
+def test_every_command_wants_a_seed_or_more(corpus):
+    for command in (gullible.evaluate, gullible.noise, partial(gullible.trees, model="m")):
+        with pytest.raises(GullibleError, match=r"^`seeds` must be 1 or more"):
+            command(corpus, seeds=0)
 
 
 def test_the_command_line_names_the_flag(cli, threads_file):

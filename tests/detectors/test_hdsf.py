@@ -8,9 +8,11 @@ import torch
 
 import gullible
 from gullible import GullibleError, Item
+from gullible.corpus.duplicates import Seen
 from gullible.detectors.neural.hdsf import Hdsf
 from gullible.detectors.neural.trees import Tree, grow_tree
 from gullible.detectors.protocol import Training
+from gullible.papers import structure
 from gullible.papers.structure import Difference, at_equal_length, repeats
 from gullible.training.loop import Schedule
 
@@ -108,6 +110,22 @@ def test_missing_weights_are_not_scored_as_an_untrained_model(corpus, tmp_path, 
     next((tmp_path / "m").glob("*.safetensors")).unlink()
     with pytest.raises(GullibleError, match="safetensors cannot be read"):
         gullible.load(tmp_path / "m")
+
+
+def test_trees_trains_again_as_the_model_was_trained(corpus, tmp_path, monkeypatch):
+    items, vectors, trainings = corpus.items[:30], tmp_path / "glove.txt", []
+    vectors.write_text("the 1 0 0\nis 0 1 0\n")
+    network = Hdsf.untrained(Training(items, word_vectors=vectors, settings={"steps": 7}))
+    del network.config["dropout"], network.config["schedule"]  # as 0.1.0 stored it
+    recipe = {"seed": 0, "encoder": None, "settings": {}}
+    model = gullible.Model(network.eval(), "hdsf", "", seen=Seen.of(items), recipe=recipe)
+    monkeypatch.setattr(structure, "fit_model", lambda _, own: trainings.append(own) or model)
+    with pytest.raises(GullibleError, match="have 3 dimensions"):
+        gullible.trees(corpus.items[:60], model=model)
+    gullible.trees(corpus.items[:60], model=model, word_vectors=vectors, seeds=2)
+    assert [(own.seed, own.word_vectors, own.settings) for own in trainings] == [
+        (1, vectors, {"steps": 7, "dropout": 0, "schedule": "stepped"})
+    ]
 
 
 def test_a_property_that_only_grows_with_length_is_no_finding():

@@ -131,8 +131,6 @@ def _require_compatible(given: Mapping[str, Any]) -> None:
         )
     if trains and given["defence"]:
         raise GullibleError("--defence goes with the --model that it was built for.")
-    if given["seeds"] < 1:
-        raise GullibleError("--seeds is 1 or more.")
     if k is not None and not 1 <= k <= MOST_K:
         raise GullibleError(f"--under-attack is from 1 to {MOST_K}.")
     if limit is not None and (k is None or limit < 1):

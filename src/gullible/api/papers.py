@@ -17,7 +17,7 @@ from gullible.papers import paper_function
 from gullible.papers.result import Reproduction, Request
 from gullible.papers.review import Review, score_answers
 from gullible.parallel import Workers
-from gullible.storage.fingerprints import fingerprint
+from gullible.storage.fingerprints import file_fingerprint, fingerprint
 from gullible.storage.runs import checkpoints_of, open_run
 from gullible.storage.sheets import write_csv
 from gullible.studies.data_summary import DataSummary
@@ -43,8 +43,6 @@ def reproduce(
 ) -> Report[Reproduction]:
     """Run the experiments of `malcom`, `hdsf-noise` or `spreaders`, beside the published figures."""
     run_paper = paper_function(paper)
-    if seeds < 1:
-        raise GullibleError("--seeds must be 1 or more.")
     with open_run(as_path(out), force, inputs(data, test, encoder, read)) as run:
         corpus, held = read_data(data, read), read_test(test, read)
         key = fingerprint(
@@ -83,15 +81,21 @@ def trees(
     model: ModelSource,
     ids: Sequence[str] = (),
     seeds: int | None = None,
+    word_vectors: Place | None = None,
     seed: int = 0,
     force: bool = False,
     read: ReadOptions | None = None,
     device: str | None = None,
 ) -> Report[Structure]:
-    """Compare an `hdsf` model's trees by class, and draw those of `ids` (or one of each class)."""
-    if seeds is not None and seeds < 1:
-        raise GullibleError("--seeds must be 1 or more.")
-    with open_run(as_path(out), force, inputs(data, read, models=[model])) as run:
+    """Compare an `hdsf` model's trees by class, and draw those of `ids` (or one of each class).
+
+    Args:
+        word_vectors: The file that the model was started from, if any, to train it again with.
+    """
+    vectors = as_path(word_vectors)
+    if vectors and not vectors.is_file():
+        raise GullibleError(f"{vectors} does not exist.")
+    with open_run(as_path(out), force, inputs(data, vectors, read, models=[model])) as run:
         corpus, opened = read_data(data, read), load(model)
         split = split_corpus(corpus, seed, seen=opened.known, whole=True)
         by_id = {item.id: item for item in corpus.items}
@@ -100,9 +104,11 @@ def trees(
         chosen = [by_id[name] for name in ids] or list(
             {item.label: item for item in reversed(split.test)}.values()
         )
-        key = fingerprint("trees", corpus.fingerprint, opened.fingerprint, list(ids), seeds)
+        start = vectors and file_fingerprint(vectors)
+        key = fingerprint("trees", corpus.fingerprint, opened.fingerprint, list(ids), seeds, start)
         checkpoints_of(run, key)
         about = DataSummary.of(corpus, split)
-        report = Report(study_structure(opened, corpus.items, split.test, chosen, seeds, about))
+        result = study_structure(opened, corpus.items, split.test, chosen, seeds, vectors, about)
+        report = Report(result)
         publish(run, report)
     return report

@@ -69,7 +69,7 @@ COMMANDS = {
     "review": ("Score people's answers to the blind sheet of `reproduce malcom`.", "run answers"),
     "trees": (
         "Draw an hdsf model's sentence trees, and compare them by class.",
-        f"data model_hdsf! out! ids seeds {_READ} force device",
+        f"data model_hdsf! out! ids seeds word_vectors {_READ} force device",
     ),
 }
 

@@ -1,7 +1,8 @@
 """HDSF's trees: their properties by class, and the trees of chosen articles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -15,12 +16,14 @@ from gullible.detectors.model import Model
 from gullible.detectors.neural.trees import PROPERTIES
 from gullible.detectors.protocol import Training
 from gullible.errors import GullibleError
+from gullible.progress import note
 from gullible.studies.data_summary import DataSummary
 from gullible.text.sentences import sentences
-lazy from gullible.detectors.neural.hdsf import SENTENCES, Hdsf
+lazy from gullible.detectors.neural.hdsf import AS_PUBLISHED, SENTENCES, Hdsf
 
 _SIGNIFICANT = 0.05
 _TRAININGS = 3
+_FROM_DATA = {"tokens", "word_width"}  # what a network's config holds beside its settings
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,9 @@ def _contrast(
     return Contrast(*means, float(p_value), by_training, repeats(by_training))
 
 
-def _retrained(model: Model, corpus: Sequence[Item], count: int | None) -> list[Hdsf]:
+def _retrained(
+    model: Model, corpus: Sequence[Item], count: int | None, vectors: Path | None
+) -> list[Hdsf]:
     """The model's recipe under further seeds, on those items of the corpus that it was fitted on."""
     seen = (model.seen or Seen()).fingerprints
     train = [item for item in corpus if item.label and item.fingerprint in seen]
@@ -96,11 +101,24 @@ def _retrained(model: Model, corpus: Sequence[Item], count: int | None) -> list[
         raise GullibleError(
             "--seeds trains the model again, so the data must hold its train items."
         )
-    seed, encoder, settings = (model.recipe[name] for name in ("seed", "encoder", "settings"))
-    return [
-        cast(
-            Hdsf, fit_model("hdsf", Training(train, seed + n, encoder, settings=settings)).detector
+    if count == 1:
+        return []
+    config, recipe = cast(Hdsf, model.detector).config, model.recipe
+    # The network's own settings, since defaults change. Those that it lacks were as published.
+    settings = AS_PUBLISHED | {name: config[name] for name in config.keys() - _FROM_DATA}
+    training = Training(train, recipe["seed"], recipe["encoder"], vectors, settings)
+    width = Hdsf.untrained(training).config["word_width"]
+    if width != config["word_width"]:
+        raise GullibleError(
+            f"The model's word vectors have {config['word_width']} dimensions, and those of {vectors or 'the encoder'} have {width}. "
+            "Give the --word-vectors that it was trained with, or --seeds 1 to train it no more."
         )
+    if not vectors:
+        note(
+            "Training again from the encoder's vectors. If the model began from a file, give its --word-vectors."
+        )
+    return [
+        cast(Hdsf, fit_model("hdsf", replace(training, seed=training.seed + n)).detector)
         for n in range(1, count)
     ]
 
@@ -111,6 +129,7 @@ def study_structure(
     test: Sequence[Item],
     chosen: Sequence[Item],
     trainings: int | None,
+    word_vectors: Path | None,
     about: DataSummary,
 ) -> Structure:
     network = model.detector
@@ -121,7 +140,8 @@ def study_structure(
         raise GullibleError(
             "Comparing trees needs test articles of both classes with two sentences or more."
         )
-    forests = [each.trees(items) for each in (network, *_retrained(model, corpus, trainings))]
+    networks = [network, *_retrained(model, corpus, trainings, word_vectors)]
+    forests = [each.trees(items) for each in networks]
     fake, lengths = is_fake(items), np.array([len(tree.parents) for tree in forests[0]])
     measured = [[tree.properties() for tree in forest] for forest in forests]
     contrasts = {}

@@ -18,6 +18,7 @@ class Parameter(NamedTuple):
     positional: bool = False
     parts: Any = None  # for a list joined by commas, the type of each part
     is_pairs: bool = False  # repeated as NAME=VALUE; Python takes a dict
+    minimum: int | None = None
 
 
 def _argument(text: str, metavar: str, kind: Any = str) -> Parameter:
@@ -123,7 +124,10 @@ _OWN = {
         str, "Shares of the labels to flip. Default: 0,0.1,0.25,0.4,0.5,1.", "0,0.25", parts=float
     ),
     "seeds": Parameter(
-        int, "How many seeds to repeat with. Default: 3 for noise and trees, otherwise 1.", "N"
+        int,
+        "How many seeds to repeat with. Default: 3 for noise and trees, otherwise 1.",
+        "N",
+        minimum=1,
     ),
     "apply": Parameter(
         str, "A returned sheet. --out is then a corrected copy of the data.", "SHEET"

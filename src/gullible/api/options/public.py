@@ -15,7 +15,7 @@ from gullible.errors import GullibleError
 from gullible.hardware import using_device
 
 _EXTRA_OF = dict.fromkeys(["starlette", "uvicorn"], "serve") | dict.fromkeys(
-    ["torch", "transformers", "huggingface_hub", "sentence_transformers"], "neural"
+    ["torch", "transformers", "tokenizers", "huggingface_hub", "sentence_transformers"], "neural"
 )
 _NUMBERS: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
 _KEYWORD_OF = {flag_of(name): f"`{keyword_of(name)}`" for name in PARAMETERS} | {
@@ -56,6 +56,14 @@ def _described(name: str) -> str:
     return PARAMETERS[name].help if name in PARAMETERS else ""
 
 
+def _require_valid(name: str, value: Any, hint: Any) -> None:
+    if not _fits(value, hint):
+        raise GullibleError(f"`{name}` cannot be {value!r:.60}. {_described(name)}")
+    minimum = PARAMETERS[name].minimum if name in PARAMETERS else None
+    if minimum is not None and value is not None and value < minimum:
+        raise GullibleError(f"{flag_of(name)} must be {minimum} or more.")
+
+
 def _missing_extra(package: str) -> GullibleError:
     extra = _EXTRA_OF[package]
     message = f"This needs the {extra} extra, since {package} is not installed."
@@ -78,8 +86,7 @@ def public[**P, T](function: Callable[P, T]) -> Callable[P, T]:
             except TypeError as error:
                 raise GullibleError(f"{function.__name__}() {error}.") from None
             for name, value in given.items():
-                if not _fits(value, hints[name]):
-                    raise GullibleError(f"`{name}` cannot be {value!r:.60}. {_described(name)}")
+                _require_valid(name, value, hints[name])
             with using_device(given.get("device")):
                 return function(*positional, **keywords)
         except GullibleError as error:
