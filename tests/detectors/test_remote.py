@@ -205,6 +205,13 @@ def test_a_refusal_is_explained_without_secrets(serve, monkeypatch, status, in_u
         gullible.load(url, options=ModelOptions(max_rate=1000))(ITEMS[:1])
 
 
+def test_a_language_model_at_the_wrong_address_is_told_the_right_form(serve, judge):
+    with pytest.raises(GullibleError, match=r"asked for was \S*/chat/completions\..*ends in /v1"):
+        judge(lambda _: (404, {}, b""))(ITEMS[:1])
+    with pytest.raises(GullibleError, match="Give it as chat:URL"):
+        gullible.load(f"{serve(lambda *_: ok({}))}/v1/chat/completions")
+
+
 @pytest.mark.parametrize("score", ["bad key sesame", {"error": "bad key sesame"}])
 def test_a_secret_among_the_scores_is_not_quoted(serve, monkeypatch, score):
     monkeypatch.setenv("GULLIBLE_TOKEN", "sesame")

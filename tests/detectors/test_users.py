@@ -261,6 +261,16 @@ def test_a_pipeline_may_take_a_data_frame(split):
         gullible.load(pipeline)(items)
 
 
+def test_a_defence_remembers_which_label_is_fake(corpus, tmp_path):
+    def moderate(items):
+        return ["remove" if p >= 0.5 else "keep" for p in toys.post_only(items)]
+
+    options, items = ModelOptions(fake_label="remove"), corpus.items[:100]
+    gullible.harden(items, tmp_path, model=moderate, model_options=options, defences="normalise")
+    defended = gullible.load(tmp_path, model=moderate)
+    assert list(defended(items) == 1) == [answer == "remove" for answer in moderate(items)]
+
+
 def test_a_tuned_threshold_is_kept_through_a_file_and_a_filter(corpus, split, tmp_path):
     classifier = FixedThresholdClassifier(LogisticRegression(), threshold=0.6, pos_label="fake")
     pipeline = make_pipeline(TfidfVectorizer(), classifier)

@@ -114,7 +114,8 @@ def harden(
         about = DataSummary.of(corpus, split, opened.seen is not None)
         hardened, result = run_hardening(victim, meter, training, held, seen, about, settings)
         claim_model_folder(Path(out), key, force)
-        write_state(Path(out), model_state(hardened, key, probes))
+        fake_label = model_options.fake_label if model_options else None
+        write_state(Path(out), model_state(hardened, key, probes, fake_label))
         if sheet:
             context = AttackContext(training, victim, DEFAULT_BUDGET, meter=meter)
             context.rationed = cap is not None

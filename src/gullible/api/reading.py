@@ -25,7 +25,10 @@ def read_data(data: Any, read: ReadOptions | None) -> Corpus:
 
 
 def read_test(test: Data | None, read: ReadOptions | None) -> Corpus | None:
-    return None if test is None else read_data(test, read)
+    if test is None:
+        return None
+    note("Reading the test data")
+    return read_data(test, read)
 
 
 @public

@@ -64,6 +64,7 @@ def audit_commands(arguments: Mapping[str, Any], settings: Settings, kind: Kind)
     files = {name: arguments[name] for name in ("comments", "baseline")}
     again = sources | {name: chosen.get(name) for name in _KEPT}
     hardening = sources | {name: chosen.get(name) for name in ("threshold", "seed", "encoder")}
+    hardening["max_calls"] = arguments["max_calls"]
     if sources["model"] is None:
         is_stored = arguments["out"] and not settings.redact
         hardening["model"] = Path(arguments["out"], "model") if is_stored else "MODEL"

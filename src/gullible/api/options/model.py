@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gullible.api.results import Place
+from gullible.detectors.adapters.templates import LayoutSource
 from gullible.errors import GullibleError
-lazy from gullible.detectors.adapters.templates import LayoutSource
 
 
 @dataclass(frozen=True)

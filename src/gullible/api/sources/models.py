@@ -8,7 +8,7 @@ from typing import Any
 from gullible.api.options.model import ModelOptions
 from gullible.api.options.public import public
 from gullible.api.results import Place, as_path
-from gullible.api.sources.stored import read_model
+from gullible.api.sources.stored import read_model, stored_fake_label
 from gullible.corpus.duplicates import Seen
 from gullible.corpus.options import ReadOptions
 from gullible.corpus.read import Data, stream_items
@@ -28,6 +28,7 @@ from gullible.detectors.protocol import layers
 from gullible.detectors.rule import Rule
 from gullible.errors import GullibleError
 from gullible.printable import without_secrets
+from gullible.progress import note
 from gullible.storage.fingerprints import fingerprint
 lazy from gullible.detectors.adapters import chat, service
 lazy from gullible.detectors.adapters.endpoint import Endpoint
@@ -51,6 +52,10 @@ def _open_remote(text: str, options: ModelOptions) -> Model:
     shared = SharedFields(options.send_extra)
     if protocol is service:
         endpoint = Endpoint(text, pacer, options.timeout)
+        if endpoint.url.path.rstrip("/").endswith(chat.PATH):
+            raise GullibleError(
+                f"{endpoint.name} is a language model's address. Give it as chat:URL, with --model-name NAME."
+            )
         detector = Function(service.Service(endpoint, shared), options.fake_label)
         key = fingerprint(endpoint.name, *shared.names)
         return Model(detector, endpoint.name, key, usage=endpoint.usage)
@@ -162,11 +167,15 @@ def open_model(
     probe: bool = True,
 ) -> Model:
     """Without `probe` it makes no call, and `require_same_model` is left to a caller that counts them."""
-    opened = _open(model, options or ModelOptions())
+    options = options or ModelOptions()
+    if defence is not None and options.fake_label is None:
+        options = replace(options, fake_label=stored_fake_label(Path(defence)))
+    opened = _open(model, options)
     if defence is not None:
         opened = _defended(opened, Path(defence))
     opened = with_rule(opened, threshold)
     if trained_on is not None:
+        note("Reading what the model was trained on")
         seen = Seen.of(item for item, _ in stream_items(trained_on, read))
         opened = replace(opened, seen=seen | (opened.seen or Seen()))
     if defence is not None and probe:

@@ -22,7 +22,12 @@ from gullible.storage.outputs import require_apart, reserved_folder
 from gullible.text.signatures import with_encoders_found, with_signatures
 
 
-def model_state(model: Model, key: str, probes: list[dict[str, Any]] | None = None) -> State:
+def model_state(
+    model: Model,
+    key: str,
+    probes: list[dict[str, Any]] | None = None,
+    fake_label: str | None = None,
+) -> State:
     """A built-in model is stored whole. Around a user's own, only the defence is, with its probes."""
     stack: list[Any] = layers(model.detector)[::-1]
     parts = {
@@ -41,6 +46,8 @@ def model_state(model: Model, key: str, probes: list[dict[str, Any]] | None = No
         "held_out": sorted(model.held_out),
         "tuned_on": sorted(model.tuned_on.fingerprints),
     }
+    if fake_label and not model.built_in:
+        config["fake_label"] = fake_label
     sketches = {"seen": (model.seen or Seen()).sketches, "tuned_on": model.tuned_on.sketches}
     if model.built_in:
         parts["detector"] = stack[0].state()
@@ -67,6 +74,11 @@ def _defended(inner: Detector, layer: State) -> Detector:
     if layer.type == "normalise":
         return normalised(inner, **layer.config)
     return filtered(inner, filter_class(layer.type).from_state(layer))
+
+
+def stored_fake_label(defence: Path) -> str | None:
+    """The `--model-fake-label` that a defence was built with, so that production need not repeat it."""
+    return read_state(defence).config.get("fake_label")
 
 
 def read_model(folder: Path, inner: Model | None) -> Model:

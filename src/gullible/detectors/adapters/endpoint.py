@@ -178,6 +178,8 @@ class Endpoint:
             raise ItemError(f"HTTP {status}{self._said(reply) if status < 500 else ''}")
         hint = f" Check {TOKEN_VARIABLE}." if status in (401, 403) else ""
         hint = f" Check the proxy in {_proxy_variables()}." if status == 407 else hint
+        if status == 404:
+            hint = f" The path asked for was {self.url.path}. A language model is given as chat:URL, which usually ends in /v1."
         said = self._said(reply).replace(", saying", " It said", 1) if 400 <= status < 500 else ""
         raise ModelError(f"{self.name} answered HTTP {status}.{hint}{said}")
 

@@ -6,11 +6,12 @@ A template is compiled once, and an item's text is only ever a value in it.
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+lazy from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta
+lazy from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from gullible.corpus.item import Item
 from gullible.errors import GullibleError
@@ -27,10 +28,13 @@ def _joined(value: Any) -> Any:
     return "\n".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-_JINJA = ImmutableSandboxedEnvironment(
-    undefined=StrictUndefined, finalize=lambda value: "" if value is None else _joined(value)
-)
-_JINJA.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "default": str}
+@cache
+def _jinja() -> ImmutableSandboxedEnvironment:
+    jinja = ImmutableSandboxedEnvironment(
+        undefined=StrictUndefined, finalize=lambda value: "" if value is None else _joined(value)
+    )
+    jinja.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "default": str}
+    return jinja
 
 
 class Template:
@@ -39,8 +43,8 @@ class Template:
     def __init__(self, source: str, what: str) -> None:
         self.source, self.what = source, what
         try:
-            self._names = meta.find_undeclared_variables(_JINJA.parse(source))
-            self._template = _JINJA.from_string(source)
+            self._names = meta.find_undeclared_variables(_jinja().parse(source))
+            self._template = _jinja().from_string(source)
         except TemplateSyntaxError as error:
             raise GullibleError(f"{what}, line {error.lineno}: {error.message}") from None
         if not self._names or self._names - FIELDS.keys():
@@ -49,7 +53,7 @@ class Template:
                 f"Write a field in double braces, as {{{{ text }}}}. The fields are {', '.join(FIELDS)}."
             )
         alone = re.fullmatch(r"{{((?:(?!}}).)*)}}", source)
-        self._expression = alone and _JINJA.compile_expression(alone[1].strip("-"), False)
+        self._expression = alone and _jinja().compile_expression(alone[1].strip("-"), False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Template, (self.source, self.what)
