@@ -19,14 +19,14 @@ def fussy(items):
 
 
 @contextmanager
-def serving(*arguments, **environment):
+def serving(*arguments, stop=signal.SIGINT, **environment):
     command = [sys.executable, "-m", "gullible", "serve", "--port", "0", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | environment, **pipes) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/score", server.stderr.readline())[0]
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(stop)
         summary, log = server.communicate()
     assert (server.returncode, log, summary.startswith("Scored")) == (0, "", True)
 
@@ -37,7 +37,7 @@ def served(corpus, toys_file, tmp_path_factory):
     (folder / "mine.py").write_text(toys_file.read_text() + FUSSY)
     own = {"model": f"{folder}/mine.py:fussy", "defence": folder / "defence"}
     gullible.harden(corpus, own["defence"], model=own["model"])
-    with serving("--model", own["model"], "--defence", own["defence"]) as url:
+    with serving("--model", own["model"], "--defence", own["defence"], stop=signal.SIGTERM) as url:
         yield url, own
 
 

@@ -27,7 +27,8 @@ def read_data(data: Any, read: ReadOptions | None) -> Corpus:
 def read_test(test: Data | None, read: ReadOptions | None) -> Corpus | None:
     if test is None:
         return None
-    note("Reading the test data")
+    if not isinstance(test, Corpus):
+        note("Reading the test data")
     return read_data(test, read)
 
 

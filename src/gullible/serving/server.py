@@ -1,8 +1,10 @@
 """Listening, until the process is told to stop."""
 
+import signal
 import socket
+import threading
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import uvicorn
 
@@ -31,7 +33,12 @@ def run_server(model: Model, listener: socket.socket, token: str) -> Counter[str
     totals, (host, port, *_) = Counter[str](), listener.getsockname()
     app = application(model, token, totals)
     config = uvicorn.Config(app, log_level="warning", proxy_headers=False, timeout_keep_alive=30)
-    note(f"Serving {model.name} at http://{f'[{host}]' if ':' in host else host}:{port}/score")
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+    with ExitStack() as handlers, suppress(KeyboardInterrupt):
+        # Uvicorn raises the signal again once it has stopped, which by default kills the process.
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, server.handle_exit)
+            handlers.callback(signal.signal, signal.SIGTERM, before)
+        note(f"Serving {model.name} at http://{f'[{host}]' if ':' in host else host}:{port}/score")
+        server.run([listener])
     return totals
