@@ -205,6 +205,12 @@ def test_a_refusal_is_explained_without_secrets(serve, monkeypatch, status, in_u
         gullible.load(url, options=ModelOptions(max_rate=1000))(ITEMS[:1])
 
 
+def test_an_unknown_answer_is_told_the_plainest_words(judge, tmp_path):
+    (tmp_path / "prompt").write_text("REMOVE or KEEP? {{ post }}")
+    with pytest.raises(GullibleError, match="Expected fake or real;"):
+        judge(lambda _: completion("REMOVE"), prompt=tmp_path / "prompt")(ITEMS[:1])
+
+
 def test_a_language_model_at_the_wrong_address_is_told_the_right_form(serve, judge):
     with pytest.raises(GullibleError, match=r"asked for was \S*/chat/completions\..*ends in /v1"):
         judge(lambda _: (404, {}, b""))(ITEMS[:1])

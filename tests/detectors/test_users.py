@@ -261,6 +261,11 @@ def test_a_pipeline_may_take_a_data_frame(split):
         gullible.load(pipeline)(items)
 
 
+def test_a_wrong_name_in_a_file_is_answered_with_the_right_ones(toys_file):
+    with pytest.raises(GullibleError, match=r"called 'predict'\. It has: .*reads_all, first_ten"):
+        gullible.load(f"{toys_file}:predict")
+
+
 def test_a_defence_remembers_which_label_is_fake(corpus, tmp_path):
     def moderate(items):
         return ["remove" if p >= 0.5 else "keep" for p in toys.post_only(items)]

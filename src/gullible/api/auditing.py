@@ -114,6 +114,10 @@ def audit(
                 f"{run.folder} holds the model under test, and so the data's words. With --redact, choose another --out."
             )
         corpus = read_data(data, read)
+        if threat is None and corpus.kind == "article":
+            note(
+                "No comments were found, so the attacks edit the post. If there are some, give --column comments=NAME or --comments-table FILE."
+            )
         threat = choose_threat(corpus, arguments)
         detector = DEFAULTS["article"] if corpus.kind == "article" else "rnn"
         replays = read_replays(Path(comments)) if comments else {}

@@ -153,7 +153,8 @@ class Chat:
         score = read_verdict(str(answer), tokens, self._expected, cut)
         score = read_verdict(str(answer), None, self.labels, cut) if score is None else score
         if score is None:
-            fake, real = min(self._expected.fake), min(self._expected.real)
+            fake = "fake" if "fake" in self._expected.fake else min(self._expected.fake)
+            real = "real" if "real" in self._expected.real else min(self._expected.real)
             raise ItemError(
                 f"an answer that is no verdict: {self.endpoint.quoted(str(answer))[:100]!r}. "
                 f"Expected {fake} or {real}; name other words with --model-fake-label FAKE/REAL."

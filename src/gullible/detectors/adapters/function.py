@@ -105,7 +105,15 @@ class SourceFunction:
                 f"{path} failed to import: {type(error).__name__}: {message_of(error)}"
             ) from error
         if not hasattr(module, name):
-            raise GullibleError(f"{path} has no function called {name!r}.")
+            found = [
+                own
+                for own, value in vars(module).items()
+                if getattr(value, "__module__", None) == module.__name__
+                or (hasattr(value, "predict_proba") and not isinstance(value, type))
+            ]
+            raise GullibleError(
+                f"{path} has no function or pipeline called {name!r}. It has: {', '.join(found) or 'none'}."
+            )
         self.function = as_function(getattr(module, name), fake_label, layout)
 
     def __call__(self, items: list[Item]) -> Any:
