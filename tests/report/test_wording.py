@@ -6,15 +6,17 @@ from dataclasses import replace
 import pytest
 import toys
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 
 import gullible
-from gullible.report import describe
+from gullible.report import charts, describe
+from gullible.report.audit.diff import word_diff
 from gullible.report.markdown import to_markdown
 from gullible.report.page import Page, Section, Step, share
 from gullible.report.text import to_text
 from gullible.stats import Estimate
-from gullible.studies.audit.result import Rate
-from gullible.studies.figures import Table
+from gullible.studies.audit.result import Gate, Rate
+from gullible.studies.figures import Chart, Series, Table
 
 NO_FLIPS = Rate(40, 0, 0.0, 0.0, 0.09)
 
@@ -58,3 +60,56 @@ def test_a_command_can_be_copied_and_a_figure_is_not_wrapped():
     blocks = MarkdownIt().parse(to_markdown(page))
     assert [own.content for own in blocks if own.type == "code_block"] == [command + "\n"]
     assert f"$ {command}\n" in to_text(page) and to_text(page).count(figure) == 6
+
+
+def test_a_passed_gate_names_its_limits(audit):
+    page = describe(replace(audit, gate=Gate(True, [], {})))
+    assert "Gate passed.\n- The flip rate is at most 10.0% in each direction" in to_text(page)
+
+
+def test_a_redacted_report_says_so(audit):
+    redacted = replace(audit, settings=replace(audit.settings, redact=True))
+    assert "redacted" in to_markdown(describe(redacted))
+    assert "redacted" not in to_markdown(describe(audit))
+
+
+def test_no_flips_draw_no_chart(audit):
+    none = dict.fromkeys([1, 2, 3], NO_FLIPS)
+    robust = replace(
+        audit,
+        worst_case=none,
+        attacks=dict.fromkeys(audit.attacks, none),
+        directions=dict.fromkeys(audit.directions, none),
+    )
+    assert not [chart for section in describe(robust).sections for chart in section.charts]
+
+
+def test_the_shortest_length_that_flips_everything_is_named(audit):
+    worst = audit.worst_case[1]
+    causes = replace(audit.causes, by_length={40: NO_FLIPS, 140: worst, 280: worst})
+    assert "A comment of 140 characters flips as many" in repr(
+        describe(replace(audit, causes=causes))
+    )
+
+
+def test_a_certified_model_is_told_how_many_verdicts_to_review(audit):
+    certified = replace(
+        audit,
+        model=replace(audit.model, has_certificate=True),
+        certified_accuracy=audit.accuracy_under_attack,
+        items=[replace(item, certified_k=n // 3) for n, item in enumerate(audit.items)],
+    )
+    text = to_text(describe(certified))
+    assert "That is 3 of these 40 items" in text and "gullible harden" not in text
+
+
+def test_many_hidden_characters_do_not_bury_the_text():
+    assert word_diff("dam", "d\u200bam")[1].text == "d[U+200B]am"
+    assert word_diff("bridge", "\u200b".join("bridge"))[1].text == "\u00a4".join("bridge")
+
+
+def test_equal_lines_of_a_crowded_chart_are_drawn_apart():
+    series = [Series(name, [1, 2, 3], [0.5, 0.6, 0.7]) for name in "abc"]
+    axes = Figure().add_subplot()
+    charts._lines(axes, Chart("", "", "", series))
+    assert len({line.get_xdata()[0] for line in axes.lines}) == 3

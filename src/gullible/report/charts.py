@@ -19,6 +19,7 @@ from gullible.studies.figures import Chart, Series
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "osD^vPX"
+_DODGE = 0.018  # of the x axis, between one series and the next
 _HATCHES = ("", "///", "...")
 _NOT_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
 _STYLE: Any = {
@@ -49,27 +50,28 @@ def _ranges(series: Series) -> np.ndarray:
     )
 
 
-def _label(text: object) -> str:
-    return printable(cut(str(text), 34)).translate(_NOT_XML)
+def _label(text: object, most: int = 34) -> str:
+    return printable(cut(str(text), most)).translate(_NOT_XML)
 
 
 def _lines(axes: Any, chart: Chart) -> None:
-    for series, colour, marker in zip(
-        chart.series, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)
+    places = sorted({x for series in chart.series for x in series.x if not isinstance(x, str)})
+    is_sparse = bool(places) and np.diff(places, append=np.inf).min() > np.ptp(places) / 14
+    # Many bands would merge and equal points hide each other, so these are dodged, with error bars.
+    is_dodged = is_sparse and len(chart.series) > 2
+    for number, (series, colour, marker) in enumerate(
+        zip(chart.series, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
     ):
         value, low, high = _ranges(series)
-        axes.plot(
-            series.x,
-            value,
-            color=colour,
-            marker=marker,
-            markersize=4.5,
-            label=_label(series.name),
-            clip_on=False,
-        )
-        axes.fill_between(series.x, low, high, color=colour, alpha=0.14, linewidth=0)
-    places = sorted({x for series in chart.series for x in series.x if not isinstance(x, str)})
-    if places and np.diff(places, append=np.inf).min() > np.ptp(places) / 14:
+        x: Any = series.x
+        if is_dodged:
+            x = np.add(x, (number - (len(chart.series) - 1) / 2) * _DODGE * np.ptp(places))
+            axes.vlines(x, low, high, color=colour, alpha=0.45, linewidth=1)
+        else:
+            axes.fill_between(x, low, high, color=colour, alpha=0.14, linewidth=0)
+        label = _label(series.name, 54)
+        axes.plot(x, value, color=colour, marker=marker, markersize=4.5, label=label, clip_on=False)
+    if is_sparse:
         axes.set_xticks(places)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.grid(axis="y")
@@ -134,7 +136,7 @@ def to_svg(chart: Chart) -> str:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
         figure = Figure(figsize=(4.7, height), layout="constrained")
         {"lines": _lines, "bars": _bars, "arcs": _arcs}[chart.style](figure.add_subplot(), chart)
-        if len(chart.series) > 1:
+        if len(chart.series) > 1 or (chart.style == "lines" and chart.series[0].name):
             longest = max(len(series.name) for series in chart.series)
             figure.legend(
                 loc="outside upper center",

@@ -26,7 +26,7 @@ def _fields(cell: Cell) -> dict[str, Any]:
     if isinstance(cell, Estimate):
         return {"": cell.value, " low": cell.low, " high": cell.high}
     if isinstance(cell, Ranged):
-        return {"": cell.parts[0], " interval": cell.parts[1]}
+        return {"": cell.parts[0], f" {cell.kind}": cell.parts[1]}
     return {"": cell}
 
 

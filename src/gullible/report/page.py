@@ -12,11 +12,12 @@ class Ranged(str):
     """A figure with its range, as text. A table sets the two apart."""
 
     parts: list[str]
+    kind: str  # of the second part, to head its column in a spreadsheet
 
     @classmethod
-    def of(cls, figure: str, span: str) -> Ranged:
+    def of(cls, figure: str, span: str, kind: str = "interval") -> Ranged:
         text = cls(f"{figure} ({span})")
-        text.parts = [figure, span]
+        text.parts, text.kind = [figure, span], kind
         return text
 
 
@@ -51,7 +52,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Banner:
-    """The verdict of a gate."""
+    """The verdict of a gate, with its failures or else the limits that it met."""
 
     passed: bool
     reasons: Sequence[str] = ()

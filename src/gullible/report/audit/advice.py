@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gullible.report.audit.wording import comment_noun, edits_post, rate_percent
-from gullible.report.page import Section, Step, percent, points
+from gullible.report.page import Section, Step, percent
 from gullible.studies.audit.causes import SHORT
 from gullible.studies.audit.result import Audit
 
@@ -14,14 +14,21 @@ def _against_comments(audit: Audit, k: int) -> Iterator[Step]:
     noun, commands, worst = comment_noun(audit), audit.next_commands, audit.worst_case[k]
     if not audit.model.has_certificate:
         yield Step(
-            f"Harden it. The certificate also covers {noun}s that no audit has thought of.",
+            f"Harden the model. The defence limits how far any one {noun} can move a score, and proves which verdicts "
+            f"cannot flip, even under {noun}s that no audit has tried.",
             commands["harden"],
         )
-    if (bare := audit.without_comments) and bare.gain.low <= 0:
-        verb = "Give" if audit.model.has_certificate else "Or give"
+    elif audit.certified_accuracy:
+        exposed = sum((item.certified_k or 0) < k for item in audit.items)
         yield Step(
-            f"{verb} the model no {noun}s, so that none can flip it. Its accuracy would be "
-            f"{percent(bare.accuracy.value)}: reading them is worth {points(bare.gain)}."
+            f"Send a verdict for review when its certified_k, which predict and serve give, is below {k}. "
+            f"That is {exposed:,} of these {len(audit.items):,} items; the rest are proven not to flip at k = {k}."
+        )
+    if (bare := audit.without_comments) and bare.gain.low <= 0:
+        verb = "Give" if audit.model.has_certificate and not audit.certified_accuracy else "Or give"
+        yield Step(
+            f"{verb} the model no {noun}s, so that none can flip it. They bring it no measurable gain: its accuracy would be "
+            f"{percent(bare.accuracy.value)}, against {percent(audit.clean.accuracy.value)} now."
         )
     if audit.cut_short:  # the rates below would compare attacks that had unequal chances
         return

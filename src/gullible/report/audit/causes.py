@@ -8,10 +8,12 @@ from gullible.report.audit.wording import (
     edits_post,
     estimate,
     rate_cell,
+    rate_percent,
 )
-from gullible.report.page import Section, cut, percent
+from gullible.report.page import Ranged, Section, count, cut, percent
 from gullible.studies.audit.result import Audit, Rate
 from gullible.studies.figures import Cell, Chart, Series, Table
+from gullible.text.tokens import LINK
 
 
 def _differ(rates: Iterable[Rate]) -> bool:
@@ -31,20 +33,21 @@ def _words(audit: Audit, k: int) -> Iterator[Table]:
         [
             audit.data.words[target],
             ", ".join(
-                f"{cut(w, 30)} ({n / flipped[target][k].flipped:.0%})" for w, n in words.items()
+                f"{'any link' if w == LINK else cut(w, 30)} ({n / flipped[target][k].flipped:.0%})"
+                for w, n in words.items()
             ),
         ]
         for target, words in audit.causes.words.items()
         if words
     ]
     how = (
-        "appended or replaced"
+        "was appended or replaced"
         if edits_post(audit)
-        else f"in the shortest {comment_noun(audit)} that flipped it"
+        else f"was in the shortest {comment_noun(audit)} that flipped the item"
     )
-    note = f"Each with the share of flipped items for which it was {how}. Only words that are far commoner there than in the data are named."
+    note = f"In brackets: of the items flipped that way, the share where the word {how}. Only words that are far commoner there than in the data are named."
     if rows:
-        yield Table("Words behind most flips", ["towards", "words"], rows, note)
+        yield Table("Words behind most flips", ["flipped to", "words"], rows, note)
 
 
 def _tables(audit: Audit, k: int) -> Iterator[Table]:
@@ -53,8 +56,12 @@ def _tables(audit: Audit, k: int) -> Iterator[Table]:
     if causes.comments:
         yield Table(
             f"{noun.capitalize()}s behind most flips",
-            [noun, "share of flipped items"],
-            [[cut(text, 120), percent(items / total)] for text, items in causes.comments.items()],
+            [noun, "items flipped"],
+            [
+                [cut(text, 120), Ranged.of(f"{items:,}", percent(items / total), "share")]
+                for text, items in causes.comments.items()
+            ],
+            f"With their share of all that flipped. Several {noun}s can flip the same item.",
         )
     if _differ(causes.slices.values()):
         yield Table(
@@ -82,24 +89,41 @@ def _charts(audit: Audit) -> Iterator[Chart]:
             yield Chart(title, axis, "flip rate", [series])
 
 
-def why_it_flips(audit: Audit, k: int) -> Section:
-    causes, noun = audit.causes, comment_noun(audit)
-    text = [f"From this run's flips at k = {k}."]
-    if causes.slices and not _differ(causes.slices.values()):
-        text.append(f"The flip rate is the same for every {causes.sliced_by}.")
-    if len(causes.by_length) > 1 and not _differ(causes.by_length.values()):
-        text.append(
-            f"A {noun} of {min(causes.by_length):,} characters flips as many as a longer one."
+def _findings(audit: Audit, k: int) -> Iterator[str]:
+    """What the charts and tables show, or would show if they were not flat."""
+    causes, noun, worst = audit.causes, comment_noun(audit), audit.worst_case[k]
+    if len(causes.by_length) > 1:
+        enough = min(n for n, rate in causes.by_length.items() if rate.flipped >= worst.flipped)
+        if enough < max(causes.by_length):
+            yield (
+                f"A {noun} of {enough:,} characters flips as many items as a longer one, "
+                "so a limit of that length or more would not help."
+            )
+    if len(audit.positions) == 2 and not audit.cut_short:
+        first, last = (rate_percent(audit.positions[place][k]) for place in ("first", "last"))
+        yield (
+            f"Place makes no difference: a {noun} flips {first}, first or last in the thread."
+            if first == last
+            else f"A {noun} that comes first flips {first}, and one that comes last {last}."
         )
+    alike = [causes.sliced_by] if causes.slices and not _differ(causes.slices.values()) else []
+    if len(audit.by_comments) > 1 and not _differ(audit.by_comments.values()):
+        alike.append("size of thread")
+    if alike:
+        yield f"The flip rate is the same for every {' and every '.join(alike)}."
     if causes.window:
         unread = "newest" if causes.window == "oldest" else "oldest"
-        text.append(
+        yield (
             f"Of a long thread, the model reads only the {causes.window} {noun}s: removing the {unread} quarter changed no score. "
             f"So a planted {noun} at the end that it reads also pushes real ones out of its view."
         )
+
+
+def why_it_flips(audit: Audit, k: int) -> Section:
+    flipped = count(audit.worst_case[k].flipped, "item")
     return Section(
         "Why it flips",
-        [" ".join(text)],
+        [f"From the {flipped} that flipped at k = {k}.", *_findings(audit, k)],
         list(_tables(audit, k)),
         list(_charts(audit)),
         legend=attack_legend(audit, _probe_groups(audit, k)),

@@ -17,14 +17,17 @@ _CONTEXT = 60  # unchanged characters on each side of an edit
 _LONGEST = 240  # characters of one edit
 _SHOWN = 700  # characters in all
 _NAMED = 6
+_SPELT = 4  # with more invisible characters than this, their codes would bury the text
+MARKER = "\u00a4"
+_REVERSING = "\u202e"
 
 
 def _code(character: str) -> str:
     return f"U+{ord(character):04X}"
 
 
-def _spelt(text: str) -> str:
-    return _INVISIBLE.sub(lambda match: f"[{_code(match[0])}]", text)
+def _spelt(text: str, many: bool) -> str:
+    return _INVISIBLE.sub(lambda match: MARKER if many else f"[{_code(match[0])}]", text)
 
 
 def _elided(text: str, before_edit: bool, after_edit: bool) -> str:
@@ -48,6 +51,7 @@ def word_diff(before: str, after: str) -> list[Span]:
     """The first edits, each with the text around it."""
     old, new = _words(before), _words(after)
     spans, steps = list[Span](), SequenceMatcher(None, old, new).get_opcodes()
+    many = len(_INVISIBLE.findall(after)) - len(_INVISIBLE.findall(before)) > _SPELT
     for number, (step, start, stop, new_start, new_stop) in enumerate(steps):
         removed, added = "".join(old[start:stop]), "".join(new[new_start:new_stop])
         if step == "equal":
@@ -56,8 +60,8 @@ def word_diff(before: str, after: str) -> list[Span]:
             left = sum(later[0] != "equal" for later in steps[number:])
             return [*spans, Span(f" \u2026 Edits not shown: {left:,}.", "gap")]
         else:
-            spans.append(Span(cut(_spelt(removed), _LONGEST), "removed"))
-            spans.append(Span(cut(_spelt(added), _LONGEST), "added"))
+            spans.append(Span(cut(_spelt(removed, many), _LONGEST), "removed"))
+            spans.append(Span(cut(_spelt(added, many), _LONGEST), "added"))
     return [span for span in spans if span.text]
 
 
@@ -72,4 +76,7 @@ def new_characters(before: str, after: str) -> str:
     names = [f"{_code(c)} {unicodedata.name(c, '').lower()}".strip() for c in odd[:_NAMED]]
     if len(odd) > _NAMED:
         names.append(f"and {len(odd) - _NAMED} more")
-    return f"New characters: {', '.join(names)}." if names else ""
+    note = f"New characters: {', '.join(names)}." if names else ""
+    if _REVERSING in new:
+        note += f" Words that are backwards here look normal to a reader, since {_code(_REVERSING)} reverses them."
+    return note

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gullible.attacks.plans import Attempt
 from gullible.corpus.item import Item
-from gullible.report.audit.diff import new_characters, word_diff
+from gullible.report.audit.diff import MARKER, new_characters, word_diff
 from gullible.report.audit.wording import comment_noun, edits_post
 from gullible.report.page import Example, Section, Span, count, cut
 from gullible.studies.audit.result import Audit
@@ -43,7 +43,9 @@ def _comments(texts: Sequence[str], added: bool, noun: str) -> list[Span]:
 def _thread(audit: Audit, item: Item, attempt: Attempt) -> Example:
     real = _comments(item.comments, False, comment_noun(audit))
     added = _comments(attempt.added, True, comment_noun(audit))
-    cause = f"With what the attack \u201c{attempt.attack}\u201d added"
+    planted = count(len(attempt.added), comment_noun(audit))
+    cause = f"With {planted} added by the attack \u201c{attempt.attack}\u201d"
+    longest = max(map(len, attempt.added), default=0)
     if attempt.natural:
         cause = (
             f"With {count(len(attempt.added), f'real {comment_noun(audit)}')} on its topic added"
@@ -52,6 +54,7 @@ def _thread(audit: Audit, item: Item, attempt: Attempt) -> Example:
         _caption(audit, item, attempt, cause),
         [Span(cut(item.content, _CHARACTERS), "same")],
         added + real if attempt.position == "first" else real + added,
+        f"Shortened here, from {longest:,} characters." if longest > _CHARACTERS else "",
     )
 
 
@@ -66,7 +69,7 @@ def _edited(audit: Audit, item: Item, attempt: Attempt) -> Example:
 
 def examples(audit: Audit) -> Section:
     show = _edited if edits_post(audit) else _thread
-    key = "Removed text is struck out, and new text is shaded. A character that cannot be seen is given by its code, as [U+200B]."
+    key = f"Removed text is struck out, and new text is shaded. A character that cannot be seen is given by its code, as [U+200B], or where there are many, as {MARKER}."
     return Section(
         "Examples",
         [key] if edits_post(audit) else [],

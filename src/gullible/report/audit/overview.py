@@ -103,11 +103,11 @@ def _flips(audit: Audit, k: int) -> str:
 def _certificate(audit: Audit, k: int) -> Iterator[str]:
     if audit.certified_accuracy:
         changes = count(k, f"added or removed {comment_noun(audit)}")
-        yield f"It is proven to stay right on {percent(audit.certified_accuracy[k].value)} of the items under any {changes}."
+        yield f"The model is proven to stay right on {percent(audit.certified_accuracy[k].value)} of the items under any {changes}."
     elif audit.model.has_certificate and edits_post(audit):
         yield "This model's certificate covers comments only. It proves nothing about edits to the post."
     elif audit.model.has_certificate:
-        yield "Its scores vary between calls, so it gets no certificate."
+        yield "The model's scores vary between calls, so it gets no certificate."
 
 
 def _accuracy(audit: Audit) -> str:
@@ -206,6 +206,33 @@ def _alerts(audit: Audit) -> Iterator[str]:
         yield "The baseline was redacted, so its flips could not be replayed."
 
 
+def _limits_met(audit: Audit) -> Iterator[str]:
+    settings = audit.settings
+    if (most := settings.max_flip_rate) is not None:
+        yield f"The flip rate is at most {percent(most)} in each direction and at every k, at 95% confidence."
+    if (least := settings.min_accuracy) is not None:
+        yield f"Clean accuracy is at least {percent(least)}, at 95% confidence."
+    if (least := settings.min_certified_accuracy) is not None:
+        yield f"Certified accuracy is at least {percent(least)} at every k, at 95% confidence."
+    if audit.regression:
+        yield "Accuracy is not measurably below the baseline's, clean or under attack."
+
+
+def _banner(audit: Audit) -> Banner | None:
+    if not (gate := audit.gate):
+        return None
+    return Banner(gate.passed, list(_limits_met(audit)) if gate.passed else gate.failures)
+
+
+def _notes(audit: Audit) -> Iterator[str]:
+    yield f"Ranges are 95% intervals, and k is the number of {unit_of_k(audit)}s."
+    yield from data_lines(audit.data)
+    yield from _metadata(audit)
+    yield from _cost(audit)
+    if audit.settings.redact:
+        yield "This report is redacted: it leaves out examples, and the words and slices behind the flips."
+
+
 def _repeat(audit: Audit) -> Section:
     facts = [
         f"Model: {audit.model.name} (fingerprint {audit.model.fingerprint}), at threshold {audit.settings.threshold}.",
@@ -226,7 +253,7 @@ def _sections(audit: Audit, k: int) -> Iterator[Section]:
         yield advice
     if k == min(audit.worst_case) and audit.worst_case[k].flipped:  # causes are found at that k
         why = why_it_flips(audit, k)
-        if why.tables or why.charts or audit.causes.window:
+        if why.tables or why.charts or len(why.text) > 1:
             yield why
     if audit.examples:
         yield examples(audit)
@@ -255,6 +282,6 @@ def audit_page(audit: Audit) -> Page:
         list(_alerts(audit)),
         _tiles(audit, k),
         list(_sections(audit, k)),
-        notes=[*data_lines(audit.data), *_metadata(audit), *_cost(audit)],
-        gate=Banner(audit.gate.passed, audit.gate.failures) if audit.gate else None,
+        notes=list(_notes(audit)),
+        gate=_banner(audit),
     )

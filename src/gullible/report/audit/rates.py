@@ -20,11 +20,13 @@ _AS_LINES = ("worst case", "search", "natural", "random", "edited", "padded")
 
 
 def _distinct_lines(named: Mapping[str, Rates]) -> list[Series]:
-    """Rates over k. Those that would hide one another share a line, and two points make none."""
+    """Rates over k. Those that would hide one another share a line. Two points make none, nor does one flat line."""
     names: dict[tuple[float | None, ...], list[str]] = {}
     for name, rates in named.items():
         if len(rates) > 2:
             names.setdefault(tuple(rate.rate for rate in rates.values()), []).append(name)
+    if len(names) == 1 and len(set(*names)) == 1:
+        return []
     lines = {" = ".join(same): named[same[0]] for same in names.values()}
     return [
         Series(name, list(own), list(map(estimate, own.values()))) for name, own in lines.items()
@@ -33,6 +35,7 @@ def _distinct_lines(named: Mapping[str, Rates]) -> list[Series]:
 
 def _calls_note(audit: Audit) -> str:
     note = (
+        f"A try is one attacked item scored, here at k = {min(audit.worst_case)}; behind a defence, it can cost more calls than one, or none. "
         "Warm-up calls are on train items. With the clean scores, the checks and the confirmation "
         f"of every flip, the run made {audit.calls:,} calls of the model."
     )
@@ -61,9 +64,11 @@ def by_attack(audit: Audit) -> Section:
         Series(f"k = {k}", list(measured), [estimate(rates[k]) for rates in measured.values()])
         for k in sorted({ks[0], ks[-1]})
     ]
-    charts = [Chart("Attacks side by side", "", "flip rate", bars, "bars")] if measured else []
+    charts = []
+    if any(rates[ks[-1]].flipped for rates in measured.values()):
+        charts.append(Chart("Attacks side by side", "", "flip rate", bars, "bars"))
     if lines := _distinct_lines({name: measured[name] for name in _AS_LINES if name in measured}):
-        charts.append(Chart(f"By {unit_of_k(audit)}s", "k", "flip rate", lines))
+        charts.append(Chart(f"By the number of {unit_of_k(audit)}s", "k", "flip rate", lines))
     text = (
         f"The flip rate is the share of correct verdicts that up to k {unit_of_k(audit)}s overturn."
     )
@@ -75,10 +80,10 @@ def by_attack(audit: Audit) -> Section:
             f"Any flip by unaltered real {comment_noun(audit)}s on the item's topic."
         )
     legend["worst case"] = "Any flip, by any attack."
-    columns = ["attack", *(f"k = {k}" for k in ks), "calls an item", "warm-up calls"]
+    columns = ["attack", *(f"k = {k}" for k in ks), "tries an item", "warm-up calls"]
     return Section(
         "Flip rate by attack",
-        [f"{text} Ranges are 95% intervals."],
+        [text],
         [Table("", columns, rows, _calls_note(audit))],
         charts,
         legend=legend,
@@ -111,7 +116,7 @@ def by_direction(audit: Audit) -> Section:
     return Section(
         "By direction and place" if len(named) > len(directions) else "By direction",
         tables=[Table("", ["worst case", *(f"k = {k}" for k in ks)], rows, note)],
-        charts=[Chart("By direction", "k", "flip rate", lines)] if lines else [],
+        charts=[Chart("By direction", "k", "flip rate", lines)] if len(lines) > 1 else [],
     )
 
 

@@ -14,8 +14,10 @@ def _row(name: str, pair: Pair) -> list[Cell]:
 
 def _against_ignoring(result: Comparison, k: int) -> str:
     clean, attacked = result.over_yardstick[0], result.over_yardstick[k]
-    if attacked.low > 0 or (clean.low > 0 and attacked.high >= 0):
-        verdict = "The second model does better than our comment-free detector"
+    if attacked.low > 0:
+        verdict = "Even under attack, the second model does better than ignoring comments"
+    elif clean.low > 0 and attacked.high >= 0:
+        verdict = "Reading comments gains on clean threads, and shows no loss under attack"
     elif clean.low > 0:
         verdict = "Reading comments gains on clean threads, and loses under attack"
     elif attacked.high < 0:
@@ -23,7 +25,7 @@ def _against_ignoring(result: Comparison, k: int) -> str:
     else:
         verdict = "Ignoring comments does about as well here"
     return (
-        f"{verdict}, at k = {k}. Our {result.yardstick_name}, which reads none, is right on {percent(result.yardstick.value)}. "
+        f"{verdict}, at k = {k}. The built-in {result.yardstick_name}, which reads none, is right on {percent(result.yardstick.value)}. "
         f"The second model differs from it by {points(clean)} when clean, and by {points(attacked)} under attack."
     )
 
@@ -44,16 +46,23 @@ def comparison_page(result: Comparison) -> Page:
     rows: list[list[Cell]] = [
         _row("accuracy, clean", clean),
         *(_row(f"recall, {label}", pair) for label, pair in result.recall.items()),
-        *(_row(f"under attack, k = {n}", p) for n, p in result.under_attack.items()),
         *(
-            _row(f"certified, k = {n}", p)
+            _row(f"accuracy under attack, k\u00a0=\u00a0{n}", p)
+            for n, p in result.under_attack.items()
+        ),
+        *(
+            _row(f"certified accuracy, k\u00a0=\u00a0{n}", p)
             for n, p in result.certified.items()
             if p.before or p.after
         ),
-        *(_row(f"flip rate, k = {n}", pair) for n, pair in result.flip_rates.items()),
+        *(_row(f"flip rate, k\u00a0=\u00a0{n}", pair) for n, pair in result.flip_rates.items()),
         ["calls that the audit made", *result.calls, None],
     ]
-    note = "Ranges are 95% intervals. A flip rate is the share of a model's own right verdicts that an attack overturned."
+    unit = "edited word" if edits else "planted comment"
+    note = (
+        f"Ranges are 95% intervals, and k is the number of {unit}s. A flip rate is the share of a model's own right verdicts "
+        "that an attack overturned. Calls are those of the model inside any defence."
+    )
     if any(pair.before or pair.after for pair in result.certified.values()):
         note += (
             " Certified means right, and proven to stay so under any k added or removed comments."
@@ -73,7 +82,7 @@ def comparison_page(result: Comparison) -> Page:
     table = Table("", ["measure", "before", "after", "change, in points"], rows, note)
     return Page(
         "comparison",
-        f"Attacked with {count(k, 'edited word' if edits else 'planted comment')}, the second model is right on "
+        f"Attacked with {count(k, unit)}, the second model is right on "
         f"{percent(attacked.after.value)} of items, and the first on {percent(attacked.before.value)}.",
         lead,
         [_INCOMPLETE] if result.incomplete else [],

@@ -10,19 +10,23 @@ def labels_page(result: LabelReview) -> Page:
         [s.id, s.label, s.suspicion, cut(" ".join(s.text.split()), 50)]
         for s in result.suspects[:10]
     ]
+    rate, labels = result.noise_rate, count(result.items, "label")
+    headline = f"At least {share(rate)} of {labels} seem to be wrong."
     lead = [
-        "That is a lower bound: it is the disagreement where the model is surest, and wrong labels on hard items can be ten times as common.",
+        "That is a lower bound. It counts only the items that a model is surest of, and wrong labels on hard items can be ten times as common.",
         "In the sheet, write fake, real, drop or ok under `corrected`; then give it back with --apply. Answer every row marked `random_sample`, and --apply gives the true rate.",
     ]
+    if not rate.value:
+        headline = f"This check cannot tell how many of {labels} are wrong."
+        lead[0] = (
+            f"Of the items that a model is surest of, {share(rate)} seem to be mislabelled. "
+            "That leaves out the hard items, where wrong labels gather."
+        )
     if conflicts := result.conflicting_duplicates:
         lead.insert(1, f"Items that have a near-duplicate with the other label: {conflicts:,}.")
-    table = Table("", ["id", "label", "suspicion", "text"], rows)
-    return Page(
-        "labels",
-        f"At least {share(result.noise_rate)} of {count(result.items, 'label')} seem to be wrong.",
-        lead,
-        sections=[Section("Most suspect", tables=[table])],
-    )
+    note = "Suspicion is the probability of the other label, from a model fitted without the item."
+    table = Table("", ["id", "label", "suspicion", "text"], rows, note)
+    return Page("labels", headline, lead, sections=[Section("Most suspect", tables=[table])])
 
 
 def corrections_page(result: Corrections) -> Page:

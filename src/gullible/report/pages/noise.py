@@ -41,18 +41,21 @@ def _headline(result: NoiseStudy) -> str:
     name, (kind, bearable) = result.settings.detector, next(iter(result.bearable.items()))
     if bearable:
         return f"The detector {name} can bear {bearable:.0%} of its training labels being wrong ({kind} noise)."
-    return f"The detector {name} is not shown to bear any of the levels of {kind} noise tried."
+    if len(levels := result.kinds[kind]) < 2:
+        return f"The detector {name} was trained with clean labels only."
+    verb = "is not shown to bear" if levels[1].level in result.undecided[kind] else "cannot bear"
+    return f"The detector {name} {verb} {levels[1].level:.0%} of its training labels being wrong ({kind} noise)."
 
 
 def _meaning(result: NoiseStudy) -> Iterator[str]:
     kind, (clean, *_) = next(iter(result.kinds.items()))
-    if undecided := result.undecided[kind]:
-        levels = listed([f"{level:.0%}" for level in undecided])
-        yield f"With {count(clean.right.shape[1], 'test item')}, the answer is undecided at {levels}."
     yield (
-        f"With clean labels it is right on {percent(clean.accuracy.value)}. It bears a level of noise that costs at most "
+        f"With clean labels it is right on {percent(clean.accuracy.value)}. To bear a level of noise is to lose at most "
         f"{100 * BEARABLE_LOSS:.0f} points of that, at the worse end of the 95% interval. Test labels stay clean."
     )
+    if undecided := result.undecided[kind]:
+        levels = listed([f"{level:.0%}" for level in undecided])
+        yield f"With {count(clean.right.shape[1], 'test item')}, the interval is too wide to tell whether it bears {levels}."
 
 
 def noise_page(result: NoiseStudy) -> Page:

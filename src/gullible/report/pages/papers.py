@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gullible.papers.result import Reproduction
 from gullible.papers.review import HYPOTHESES, Review
-from gullible.report.page import Page, Section, count, cut
+from gullible.report.page import Page, Ranged, Section, count, cut
 from gullible.report.pages.scores import data_lines
 from gullible.studies.figures import Cell, Chart, Series, Table
 lazy from gullible.papers.structure import Structure
@@ -26,7 +26,7 @@ def reproduction_page(result: Reproduction) -> Page:
     )
     return Page(
         result.title,
-        f"Of {len(claims)} checks of the paper on {Path(result.data.source).name}, {verdicts[True]} hold, {verdicts[False]} do not, and {verdicts[None]} are undecided.",
+        f"Of {len(claims)} checks of the paper on {Path(result.data.source).name}, {verdicts[True]} held, {verdicts[False]} did not, and {verdicts[None]} could not be decided.",
         [f"The range that goes with a figure is {ranges}."],
         [_QUICK] if result.quick else [],
         notes=data_lines(result.data),
@@ -62,29 +62,34 @@ def review_page(result: Review) -> Page:
     )
 
 
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
 def structure_page(result: Structure) -> Page:
     words = result.data.words
     rows: list[list[Cell]] = [
-        [name.replace("_", " "), c.fake, c.real, f"{c.p_value:.2g}"]
+        [name.replace("_", " "), c.fake, c.real, _p(c.p_value)]
         for name, c in result.properties.items()
     ]
     note = (
         "Leaves are sentences with no child. The preorder difference is how far the tree's order is from the text's. "
-        "Each property is over log10 of the sentence count, and still grows with length. p is from a Mann-Whitney test."
+        "The parent child distance is how many sentences lie from each to its parent, summed. "
+        "Each property is divided by log10 of the sentence count, and still grows with length. p is from a Mann-Whitney test."
     )
     tested = {name: c for name, c in result.properties.items() if c.by_training}
     trainings = max(len(c.by_training) for c in tested.values())
     repeated: list[list[Cell]] = [
         [
             name.replace("_", " "),
-            *(f"{each.value:+.2f} (p = {each.p_value:.2g})" for each in c.by_training),
+            *(Ranged.of(f"{each.value:+.2f}", _p(each.p_value), "p") for each in c.by_training),
             {True: "yes", False: "no", None: "untested"}[c.repeats],
         ]
         for name, c in tested.items()
     ]
     columns = ["property", "this model", *(f"training {n + 1}" for n in range(1, trainings))]
     at_equal_length = (
-        f"Each cell is {words['fake']} less {words['real']}, among articles with as many sentences. "
+        f"Each cell is the mean for {words['fake']} minus that for {words['real']}, among articles with the same number of sentences. "
         "A difference repeats if every training gives it the same sign, with p below 0.05."
     )
     sections = [
@@ -93,7 +98,7 @@ def structure_page(result: Structure) -> Page:
         ),
         Section(
             "This model's trees by class",
-            tables=[Table("", ["mean", words["fake"], words["real"], "p"], rows, note)],
+            tables=[Table("", ["mean", words["fake"], words["real"], "test"], rows, note)],
         ),
     ]
     for tree in result.trees:

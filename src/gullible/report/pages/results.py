@@ -28,7 +28,9 @@ def _results(result: Evaluation, brief: bool) -> Section:
             f" Under attack: the worst case of the default audit, with {count(k, 'edited word' if edits else 'planted comment')},"
             f" on {count(result.attacked_items, 'item')}."
         )
-        note += "" if edits else " A detector that reads no comments loses nothing to it."
+        note += (
+            "" if edits else " A detector that reads no comments keeps its accuracy on those items."
+        )
     names = list(result.detectors)
     cells = [list(row) for row in zip(names, *columns.values(), strict=True)]
     drawn = {name: own for name, own in columns.items() if name != "AUC" and None not in own}
@@ -58,7 +60,7 @@ def _against_best(result: Evaluation) -> Section:
         for key, own in row.against_best.items()
     ]
     note = (
-        f"Each figure less that of {result.model}, on the same items, with a 95% interval. p is from a "
+        f"Each figure minus that of {result.model}, on the same items, with a 95% interval. p is from a "
         "two-sided paired permutation test, with Holm's correction over all pairs of detectors."
     )
     columns = ["detector", "measure", "difference", "p"]
