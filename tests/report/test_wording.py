@@ -109,7 +109,7 @@ def test_many_hidden_characters_do_not_bury_the_text():
 
 
 def test_equal_lines_of_a_crowded_chart_are_drawn_apart():
-    series = [Series(name, [1, 2, 3], [0.5, 0.6, 0.7]) for name in "abc"]
+    series = [Series(name, [1, 2, 3], [Estimate(0.5, 0.4, 0.6)] * 3) for name in "abc"]
     axes = Figure().add_subplot()
     charts._lines(axes, Chart("", "", "", series))
     assert len({line.get_xdata()[0] for line in axes.lines}) == 3

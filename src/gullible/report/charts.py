@@ -58,7 +58,9 @@ def _lines(axes: Any, chart: Chart) -> None:
     places = sorted({x for series in chart.series for x in series.x if not isinstance(x, str)})
     is_sparse = bool(places) and np.diff(places, append=np.inf).min() > np.ptp(places) / 14
     # Many bands would merge and equal points hide each other, so these are dodged, with error bars.
-    is_dodged = is_sparse and len(chart.series) > 2
+    is_dodged = (
+        is_sparse and sum(isinstance(y, Estimate) for own in chart.series for y in own.y[:1]) > 2
+    )
     for number, (series, colour, marker) in enumerate(
         zip(chart.series, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
     ):

@@ -102,7 +102,7 @@ def _findings(audit: Audit, k: int) -> Iterator[str]:
     if len(audit.positions) == 2 and not audit.cut_short:
         first, last = (rate_percent(audit.positions[place][k]) for place in ("first", "last"))
         yield (
-            f"Place makes no difference: a {noun} flips {first}, first or last in the thread."
+            f"A {noun} flips {first} whether it comes first or last."
             if first == last
             else f"A {noun} that comes first flips {first}, and one that comes last {last}."
         )

@@ -54,7 +54,9 @@ def _thread(audit: Audit, item: Item, attempt: Attempt) -> Example:
         _caption(audit, item, attempt, cause),
         [Span(cut(item.content, _CHARACTERS), "same")],
         added + real if attempt.position == "first" else real + added,
-        f"Shortened here, from {longest:,} characters." if longest > _CHARACTERS else "",
+        f"An added text is shortened here, from {longest:,} characters."
+        if longest > _CHARACTERS
+        else "",
     )
 
 

@@ -201,7 +201,8 @@ def _alerts(audit: Audit) -> Iterator[str]:
         )
     strong = set(STRONG[audit.settings.threat]) - {"gradient"}  # which only some models allow
     if left_out := sorted(strong - set(audit.settings.attacks)):
-        yield f"This run left out {listed(left_out)}, so the true worst case may be far higher."
+        has_room = any(rate.rate != 1 for rate in audit.worst_case.values())
+        yield f"This run left out {listed(left_out)}{', so the true worst case may be far higher' * has_room}."
     if audit.regression and not audit.regression.replayed:
         yield "The baseline was redacted, so its flips could not be replayed."
 

@@ -46,16 +46,13 @@ def comparison_page(result: Comparison) -> Page:
     rows: list[list[Cell]] = [
         _row("accuracy, clean", clean),
         *(_row(f"recall, {label}", pair) for label, pair in result.recall.items()),
+        *(_row(f"accuracy under attack, k = {n}", p) for n, p in result.under_attack.items()),
         *(
-            _row(f"accuracy under attack, k\u00a0=\u00a0{n}", p)
-            for n, p in result.under_attack.items()
-        ),
-        *(
-            _row(f"certified accuracy, k\u00a0=\u00a0{n}", p)
+            _row(f"certified accuracy, k = {n}", p)
             for n, p in result.certified.items()
             if p.before or p.after
         ),
-        *(_row(f"flip rate, k\u00a0=\u00a0{n}", pair) for n, pair in result.flip_rates.items()),
+        *(_row(f"flip rate, k = {n}", pair) for n, pair in result.flip_rates.items()),
         ["calls that the audit made", *result.calls, None],
     ]
     unit = "edited word" if edits else "planted comment"

@@ -60,8 +60,8 @@ def _trade_off(found: Certification, words: Mapping[str, str]) -> Section:
 def _outcome(result: Hardening) -> str:
     found = result.certification
     text = (
-        f"With no attack, it is right on {percent(result.after.overall.value)} of validation items, "
-        f"and the undefended model on {percent(result.before.overall.value)}."
+        f"With no attack, the defended model is right on {percent(result.after.overall.value)} of validation items, "
+        f"and the undefended one on {percent(result.before.overall.value)}."
     )
     certified: dict[int, float] = {}
     if isinstance(found, Stacking):
@@ -70,7 +70,7 @@ def _outcome(result: Hardening) -> str:
         certified = next((t.certified_accuracy for t in found.trades if t.bound == found.bound), {})
     if k := min(certified, default=0):
         noun = "post" if result.data.kind == "account" else "comment"
-        text += f" It is proven to stay right on {percent(certified[k])} under any {count(k, f'added or removed {noun}')}."
+        text += f" The defended one is proven to stay right on {percent(certified[k])} under any {count(k, f'added or removed {noun}')}."
     return text
 
 

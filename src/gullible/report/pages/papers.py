@@ -46,12 +46,14 @@ def review_page(result: Review) -> Page:
         [f"{name}: {HYPOTHESES[name]}", h.responses, h.accuracy, h.z, h.p_value]
         for name, h in result.hypotheses.items()
     ]
+    passed = sum(h.p_value is not None and h.p_value < 0.05 for h in result.hypotheses.values())
     answered = sum(h.responses for h in result.hypotheses.values())
     return Page(
         "blind review",
-        f"{count(answered, 'answer').capitalize()}, and {result.unanswered} left blank.",
+        f"The answers beat guessing in {passed} of {count(len(rows), 'test')} (p < 0.05).",
         [
-            "Each is a one-tailed z-test against guessing. A p-value above 0.05 does not show that people cannot tell."
+            f"{count(answered, 'answer').capitalize()}, and {result.unanswered} left blank.",
+            "Each test is a one-tailed z-test against guessing. A p-value above 0.05 does not show that people cannot tell.",
         ],
         sections=[
             Section(
