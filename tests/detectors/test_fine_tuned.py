@@ -21,7 +21,8 @@ SMALL = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
 
 
 def pretrained(folder, encoder, kind="bert", **config):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    inputs = {"model_input_names": ["input_ids", "attention_mask"]} if kind == "distilbert" else {}
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, **inputs)
     tokenizer.save_pretrained(folder)
     config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **SMALL | config)
     torch.manual_seed(0)

@@ -26,7 +26,7 @@ ITEMS = [
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 SIZES = {
     "gpt2": {},
-    "xlnet": {"d_inner": 16, "d_head": 8},
+    "xlnet": {"d_inner": 16, "d_model": 16, "n_head": 2},
     "distilbert": {"hidden_dim": 16},
     "modernbert": {"intermediate_size": 16, "cls_token_id": 0, "sep_token_id": 2},
 }
@@ -40,8 +40,11 @@ def save(folder, kind="bert", labels=("real", "fake"), pair=True, tokenizer=(), 
         words.post_processor = processors.TemplateProcessing(
             "<s> $A </s>", "<s> $A </s> $B </s>", specials
         )
+    inputs = ["input_ids", *["attention_mask"] * (kind != "fnet")]
     transformers.PreTrainedTokenizerFast(
-        tokenizer_object=words, **{"pad_token": "<pad>", "unk_token": "<unk>"} | dict(tokenizer)
+        tokenizer_object=words,
+        model_input_names=inputs,
+        **{"pad_token": "<pad>", "unk_token": "<unk>"} | dict(tokenizer),
     ).save_pretrained(folder)
     config = SMALL | SIZES.get(kind, {"intermediate_size": 16}) | {"pad_token_id": 1} | config
     config |= {"vocab_size": len(WORDS), "bos_token_id": 0, "eos_token_id": 2}

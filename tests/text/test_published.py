@@ -29,7 +29,12 @@ def folder(encoder, tmp_path):
         "sentence_bert_config.json": {"max_seq_length": 12},
         "config_sentence_transformers.json": {"prompts": {"q": "a b "}, "default_prompt_name": "q"},
         "1_Pooling/config.json": {"word_embedding_dimension": 48, "pooling_mode": "max"},
-        "2_Dense/config.json": {"in_features": 48, "out_features": 20, "bias": False},
+        "2_Dense/config.json": {
+            "in_features": 48,
+            "out_features": 20,
+            "bias": False,
+            "activation_function": "torch.nn.modules.activation.Tanh",
+        },
     }
     for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)

@@ -35,7 +35,8 @@ def on_cluster(
         with client, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # As a task and not scattered data, the parcel is kept by the scheduler and outlives any worker.
-            sent = client.compute(delayed(tuple)(delayed(parcel, name=parcel[0], traverse=False)))
+            held = delayed(parcel, name=f"parcel {parcel[0]}", traverse=False)
+            sent = client.compute(delayed(tuple)(held))
             waiting = [
                 client.submit(_perform_packed, sent, pickle.dumps(entry), pure=False)
                 for entry in tasks.items()
