@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 from gullible.corpus.item import Item, is_fake
+from gullible.detectors.fitting import fit_detector
 from gullible.detectors.kernel import detector, iterative, ridge, system
 from gullible.detectors.kernel.calibration import calibrate
 from gullible.detectors.kernel.gate import keyword_weights
@@ -155,3 +156,10 @@ def test_a_large_corpus_is_one_fit_with_a_bounded_support(split, monkeypatch):
     assert np.corrcoef(large.logits(split.test), exact.logits(split.test))[0, 1] > 0.97
     truth = is_fake(split.train)
     assert auc(truth, fitted.out_of_fold) == pytest.approx(auc(truth, exact.out_of_fold), abs=0.03)
+
+
+def test_a_memo_changes_no_fit(split):
+    memo, relabelled = {}, flipped(split.train, choose_flips(split.train, "random", 0.1, 0, None))
+    for items in (split.train, relabelled, [i.with_comments(i.comments[1:]) for i in relabelled]):
+        fits = (fit_detector("bounded", Training(items, memo=own)) for own in (memo, None))
+        assert len({fit.state().fingerprint for fit in fits}) == 1

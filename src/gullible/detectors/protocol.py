@@ -51,6 +51,15 @@ class Training:
         """The items to fit on, and (as `test`) those to stop and choose on."""
         return hold_out(self.items, VALIDATION_SHARE, self.seed)
 
+    def reused[T](self, what: type, items: Sequence[Item], build: Callable[[], T]) -> T:
+        """Work on these items that does not depend on their labels. `memo` keeps the last of each kind."""
+        if self.memo is None:
+            return build()
+        key = [(item.id, item.title, item.text, tuple(item.comments), item.event) for item in items]
+        if what not in self.memo or self.memo[what][0] != key:
+            self.memo[what] = key, build()
+        return self.memo[what][1]
+
 
 class BuiltIn(Protocol):
     kinds: ClassVar[tuple[Kind, ...]]

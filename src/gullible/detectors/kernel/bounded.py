@@ -16,21 +16,20 @@ from gullible.detectors.kernel.voter import Voter
 from gullible.detectors.protocol import Training
 from gullible.storage.folders import State
 from gullible.storage.memo import Memo
-from gullible.text.folding import canonical
 from gullible.text.ngrams import Tfidf
 
 _LEARNT_FROM = 100  # comments of each thread
 
 
 def held_out_ballots(
-    items: Sequence[Item], targets: np.ndarray, seed: int
+    items: Sequence[Item], targets: np.ndarray, training: Training
 ) -> tuple[Voter, Ballots]:
     """A voter, and each item's votes with that item left out.
 
     Only a long thread's first comments are read, and their votes repeat to stand for the rest.
     """
-    cut = [item.with_comments([*map(canonical, item.comments[:_LEARNT_FROM])]) for item in items]
-    voter, votes = Voter.fit(cut, targets, seed)
+    cut = [item.with_comments(item.comments[:_LEARNT_FROM]) for item in items]
+    voter, votes = Voter.fit(cut, targets, training)
     counts = np.array([len(item.comments) for item in items])
     each = np.split(votes, counts.clip(max=_LEARNT_FROM).cumsum())
     return voter, Ballots(np.concatenate(list(map(np.resize, each, counts, strict=False))), counts)
@@ -47,7 +46,7 @@ class Bounded:
     @classmethod
     def fit(cls, training: Training) -> Self:
         post, items = Post.fit(training), [*training.items, *training.planted]
-        voter, ballots = held_out_ballots(items, 1.0 * is_fake(items), training.seed)
+        voter, ballots = held_out_ballots(items, 1.0 * is_fake(items), training)
         return cls(
             post, voter, VoteTally.fit(post.out_of_fold[: len(items)], ballots, is_fake(items), 1)
         )

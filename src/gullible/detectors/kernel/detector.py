@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from gullible.batches import batches
-from gullible.corpus.item import Item, Kind, is_fake, items_fingerprint
+from gullible.corpus.item import Item, Kind, is_fake
 from gullible.detectors.kernel.calibration import calibrate
 from gullible.detectors.kernel.gate import Gate
 from gullible.detectors.kernel.product import ProductDesign, ProductView
@@ -69,14 +69,13 @@ class KernelDetector:
         raise NotImplementedError
 
     def _system(self, training: Training) -> KernelSystem:
-        """A noise study fits the same items under many labellings, and lends a memo to keep this in."""
-        items = [replace(item, label=None) for item in (*training.items, *training.planted)]
-        memo = {} if training.memo is None else training.memo
-        key = type(self), training.memo is not None and items_fingerprint(items)
-        if key not in memo:
-            items = [self.as_read(item) for item in items]
-            memo[key] = KernelSystem(self.views_for(items), items, training)
-        return memo[key]
+        items = [*training.items, *training.planted]
+
+        def build() -> KernelSystem:
+            read = [self.as_read(replace(item, label=None)) for item in items]
+            return KernelSystem(self.views_for(read), read, training)
+
+        return training.reused(type(self), items, build)
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -55,7 +55,8 @@ def fit_stack(
     items, threshold = training.items, model.rule.threshold
     note(f"Training {settings.detector} and a comment voter on {len(items):,} items")
     post = cast(Post, detector_class(settings.detector).fit(training))
-    voter, ballots = held_out_ballots(items, 1.0 * is_fake(items), training.seed)
+    voting = replace(training, memo={})  # the voter may be fitted twice
+    voter, ballots = held_out_ballots(items, 1.0 * is_fake(items), voting)
 
     place = {item.id: row for row, item in enumerate(items)}
     rows = np.array([place[item.id] for item in held.items])
@@ -81,9 +82,7 @@ def fit_stack(
         known = replace(known, flattered=known.looks_memorised())
     if not known.flattered:
         effects = clipped_logit(held.scores, threshold) - base[rows]
-        voter, ballots = held_out_ballots(
-            items, _distilled(known.truth, rows, effects), training.seed
-        )
+        voter, ballots = held_out_ballots(items, _distilled(known.truth, rows, effects), voting)
         known = replace(known, ballots=ballots)
     weights, found, post_only = fit_weights(known, settings.k, settings.ks)
 
