@@ -7,6 +7,7 @@ import shutil
 import tarfile
 import zipfile
 from collections import Counter
+from compression import zstd
 from pathlib import Path
 
 import pytest
@@ -240,6 +241,16 @@ def test_an_account_cannot_steer_an_output_path(tmp_path, name, lang):
 def test_verdicts_never_replace_the_accounts_themselves(tmp_path):
     with pytest.raises(GullibleError, match="is an input"):
         write_verdicts(write(tmp_path, PAN), [(Item("u", lang="en"), True)], None, True, [tmp_path])
+
+
+def test_a_zstandard_file_may_have_a_long_window_and_is_refused_if_damaged(tmp_path):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    packed = packer.compress(b'{"text": "The bridge is closed"}\n') + packer.flush()
+    (tmp_path / "posts.jsonl.zst").write_bytes(packed)
+    assert read_corpus(tmp_path).items[0].text == "The bridge is closed"
+    (tmp_path / "posts.jsonl.zst").write_bytes(packed[1:])
+    with pytest.raises(GullibleError, match="cannot be read"):
+        read_corpus(tmp_path)
 
 
 def test_archives_that_escape_or_balloon_are_refused(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -23,8 +24,15 @@ from gullible.corpus.rows.cells import parse_json
 from gullible.errors import GullibleError
 from gullible.printable import without_secrets
 
-CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_LONG_WINDOW = {int(zstd.DecompressionParameter.window_log_max): 31}  # as in Reddit's dumps
+CODECS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": partial(zstd.open, options=_LONG_WINDOW),
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+_ARCHIVE_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, RuntimeError)  # the last: a locked zip
 _SAMPLE_LINES, _POOL_LINES = 40, 2000
 _MIN_CONFIDENCE = 0.04  # of chardet; UTF-8 with a cut character fits no code page this well
 _CHUNK = 2**15  # characters
@@ -109,7 +117,6 @@ class File:
         return [first, *sorted(pool, key=len)[margin : len(pool) - margin]]
 
     def encoding(self, encoding: str | None, ceiling: int = limits.FILE_BYTES) -> str:
-
         if not self.decoded_as:
             sample = b"".join(lines := self._sample(ceiling))
             era = chardet.EncodingEra.MODERN_WEB  # given every era, it picks EBCDIC for a headline
@@ -175,7 +182,7 @@ class File:
 def _damage_named(where: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, RuntimeError, UnicodeError) as error:  # a locked zip, or a garbled name
+    except (*_DAMAGE, *_ARCHIVE_DAMAGE, UnicodeError) as error:  # the last: a garbled name
         raise GullibleError(f"{where} cannot be read: {error}") from error
 
 
