@@ -1,16 +1,18 @@
 """Every `sh` and `python` block of the manual runs, in order, page by page."""
 
 import re
+import runpy
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from gullible.attacks import ATTACKS
 from gullible.cli.commands import COMMANDS
+from gullible.corpus.readers import READERS
 from gullible.corpus.writers.export import export
 from gullible.detectors import DETECTORS
 
@@ -19,22 +21,30 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python|text)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
+@pytest.fixture
+def own_modules(tmp_path, monkeypatch):
+    """A page's files can be imported, and neither they nor what they register outlast it."""
+    monkeypatch.syspath_prepend(tmp_path)
+    with patch.dict(ATTACKS), patch.dict(DETECTORS), patch.dict(READERS):
+        yield
+    for file in tmp_path.glob("*.py"):
+        sys.modules.pop(file.stem, None)
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if re.search("^```(sh|python)", page.read_text(), re.MULTILINE)],
     ids=lambda page: page.name,
 )
-def test_the_examples_run(page, cli, threads_file, accounts, tmp_path):
+def test_the_examples_run(page, cli, threads_file, accounts, tmp_path, own_modules):
     shutil.copy(threads_file, tmp_path)
     export(accounts, tmp_path / "accounts.jsonl")
     for language, code in BLOCK.findall(page.read_text()):
         if named := re.match(r"# (\S+\.\w+)\n", code):
             (tmp_path / named[1]).write_text(code[named.end() :])
         elif language == "python":
-            done = subprocess.run(
-                [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
-            )
-            assert done.returncode == 0, done.stderr
+            (tmp_path / "example.py").write_text(code)
+            runpy.run_path("example.py", run_name="__main__")
         elif language == "sh":
             for line in code.splitlines():
                 program, *arguments = shlex.split(line, comments=True)

@@ -88,10 +88,9 @@ def require_repeatable(
     """
     rows, noise = np.flatnonzero(~np.isnan(scores))[::-1], 0.0
     for part in (rows[:-1], rows[-1:]):
-        gaps = np.abs(
-            score_each(detector, [items[row] for row in part.tolist()], trusted=True)[0]
-            - scores[part]
-        )
+        again = score_each(detector, [items[row] for row in part.tolist()], trusted=True)[0]
+        moved: np.ndarray = again - scores[part]
+        gaps = np.abs(moved)
         if (noise := np.nanmax([noise, *gaps])) > tolerance:
             raise ModelError(
                 f"The model's output is random, or depends on an item's batch mates: item "

@@ -111,7 +111,8 @@ def _warm_up(
             hosts[h].with_added([comments[c]], p)
             for h, c, p in zip(host, tried, where, strict=True)
         ]
-        moved = np.nan_to_num(logit(context.ask(attacked)) - base[host])
+        moved: np.ndarray = logit(context.ask(attacked)) - base[host]
+        moved = np.nan_to_num(moved)
         if number == 0 and len(places) > 1:
             places = _placement_cycle(where, moved)
         rounds.append((tried, host, np.repeat([SIGN[t] for t in LABELS], each), moved))

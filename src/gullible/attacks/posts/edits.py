@@ -70,4 +70,5 @@ class EditCandidates:
         bought = np.argsort(-extra, kind="stable")[:k]
         bought = bought[extra[bought] > 0]
         free = np.delete(free, bought)
-        return np.concatenate([paid[bought], free[free_values[free] > 0]])
+        gainful: np.ndarray = free_values[free] > 0
+        return np.concatenate([paid[bought], free[gainful]])

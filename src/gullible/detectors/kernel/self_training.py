@@ -15,7 +15,9 @@ def confident_disagreements(truth: np.ndarray, logits: np.ndarray) -> np.ndarray
     """For the items that held-out logits are surest of, whether the label says otherwise."""
     order = np.argsort(logits, kind="stable")
     real, fake = (max(1, round(_SUREST * count)) for count in ((~truth).sum(), truth.sum()))
-    return np.append(truth[order[:real]], ~truth[order[-fake:]])
+    ranked: np.ndarray = truth[order]
+    surest_real, surest_fake = ranked[:real], ranked[-fake:]
+    return np.append(surest_real, ~surest_fake)
 
 
 def soft_labels(truth: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, float]:

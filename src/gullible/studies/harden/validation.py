@@ -68,8 +68,9 @@ class Validation:
             score_each(model.detector, [items[row] for row in part], trusted=True)[0]
             for part in (rows[:-1], rows[-1:])
         ]
-        noise = np.nan_to_num(np.abs(np.concatenate(again) - scores[rows])).max()
-        return cls(items, scores, scores >= model.rule.threshold, bool(noise > TOLERANCE))
+        gaps: np.ndarray = np.concatenate(again) - scores[rows]
+        is_noisy = bool((abs(gaps) > TOLERANCE).any())
+        return cls(items, scores, scores >= model.rule.threshold, is_noisy)
 
     @cached_property
     def truth(self) -> np.ndarray:
