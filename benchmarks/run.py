@@ -40,6 +40,7 @@ PARTS = {
     "encoder": "encoding:encoder",
     "audit": "speed:audit",
     "commands": "speed:commands",
+    "paper-commands": "speed:paper_commands",
     "scale": "speed:scale",
     "reading": "reading:reading",
     "stream": "speed:stream",

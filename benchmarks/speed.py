@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import HERE, OUT, PHEME, THREADS, cli, corpus, show, timed
+import polars as pl
+from common import ARTICLES, HERE, OUT, PAN, PHEME, THREADS, cli, corpus, show, timed
 from victims import transformer
 
 from gullible.api.options.parameters import flag_of
@@ -29,7 +30,9 @@ def _saved(items, name):
 
 def _timings(function, positional, options, cache):
     """The command, and then the function of its name, which finds its work in the cache."""
-    words = ["-m", "gullible", function, *positional]
+    words = ["-m", "gullible", function]
+    for value in positional:
+        words += value if isinstance(value, list) else [value]
     for name, value in options.items():
         words += [flag_of(name)] + [value] * (value is not True)
     keywords = options | ({"levels": [options["levels"]]} if "levels" in options else {})
@@ -66,6 +69,28 @@ def commands():
                 )
     again = "API, warm"
     show("Commands", ["command", "400 threads: CLI", again, "PHEME: CLI", again], rows.values())
+
+
+def paper_commands():
+    """`--quick` takes a sample of a fixed size, so these are on one input each."""
+    articles = _saved(sample(corpus(ARTICLES).items, 400, 1), "articles.jsonl")
+    accounts = _saved(corpus(PAN, "en").items, "accounts.jsonl")
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        work, cache = Path(name), f"{name}/cache"
+
+        def add(label, *positional, **options):
+            rows.append([label, *_timings(label.split()[0], positional, options, cache)])
+
+        for paper, data in {"malcom": PHEME, "hdsf-noise": articles, "spreaders": accounts}.items():
+            add(f"reproduce {paper} --quick", paper, data, quick=True, out=work / paper, force=True)
+        sheet = pl.read_csv(work / "malcom/review-sheet.csv", infer_schema=False)
+        guesses = pl.when(pl.col("b").fill_null("") == "").then(pl.lit("human"))
+        sheet.with_columns(answer=guesses.otherwise(pl.lit("a"))).write_csv(work / "answers.csv")
+        add("review", work / "malcom", [work / "answers.csv"])
+        cli("train", articles, "--detector", "hdsf", "--out", work / "hdsf", GULLIBLE_CACHE=cache)
+        add("trees --seeds 1", articles, model=work / "hdsf", seeds=1)
+    show("The papers' commands", ["command", "CLI", "API, again"], rows)
 
 
 def _enlarged(items, times):
