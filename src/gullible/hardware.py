@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -49,7 +50,6 @@ def device() -> torch.device:
 @contextmanager
 def without_cudnn() -> Iterator[None]:
     """`cudnn.flags` would also reset the precision settings, and raises if the user has set one."""
-
     before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
     try:
         yield
@@ -59,7 +59,6 @@ def without_cudnn() -> Iterator[None]:
 
 @contextmanager
 def _threads(count: int) -> Iterator[None]:
-
     before = torch.get_num_threads()
     token = _callers_threads.set(_callers_threads.get() or before)
     if count != before:
@@ -92,33 +91,34 @@ def on_every_thread() -> AbstractContextManager[None]:
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """For an iterative solver, which would magnify how threads round NumPy's sums."""
-
     return threadpool_limits(1, "blas")
+
+
+def _skip_last_sweep() -> None:
+    if "triton" not in sys.modules:  # PyTorch's optimisers import it, and it would report leaks
+        gc.freeze()
 
 
 def collect_garbage_rarely() -> None:
     """For a process of our own. Each full sweep walks PyTorch and the corpus, and finds nothing."""
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_sweep)
 
 
 def has_bfloat16() -> bool:
     """Whether the device multiplies 16-bit floats natively, several times faster than 32-bit."""
-
     if device().type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def mixed_precision() -> torch.autocast:
-
     return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch inside the block, and leave the caller's random state as it was."""
-
     chosen = device()  # no other is touched: even to count GPUs starts CUDA
     gpus = [chosen.index] if chosen.type == "cuda" else []
     with torch.random.fork_rng(devices=gpus), on_device():

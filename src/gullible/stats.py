@@ -39,7 +39,6 @@ def _effective_size(sizes: np.ndarray) -> float:
 
 def _exact_upper_bound(hits: float, sizes: np.ndarray) -> float:
     """The rate at which `hits` or fewer has a chance of `_TAIL`, if clusters hit or miss whole."""
-
     if hits >= sizes.sum():
         return 1.0
     points = fft.next_fast_len(int(sizes.sum()) + 1, real=True)

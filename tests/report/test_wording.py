@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import toys
@@ -16,6 +17,7 @@ from gullible.report.page import Page, Section, Step, share
 from gullible.report.text import to_text
 from gullible.stats import Estimate
 from gullible.studies.audit.result import Gate, Rate
+from gullible.studies.audit.summary import Tally
 from gullible.studies.figures import Chart, Series, Table
 
 NO_FLIPS = Rate(40, 0, 0.0, 0.0, 0.09)
@@ -113,3 +115,15 @@ def test_equal_lines_of_a_crowded_chart_are_drawn_apart():
     axes = Figure().add_subplot()
     charts._lines(axes, Chart("", "", "", series))
     assert len({line.get_xdata()[0] for line in axes.lines}) == 3
+
+
+def test_the_attack_that_flips_most_has_an_example(corpus, audit):
+    items = corpus.items[:12]
+    flip = replace(audit.examples[0][1], natural=False, k=1)
+    attacks = ["random", "search", "probes", "copycat", "replay", *["compose"] * 7]
+    flips = [
+        replace(flip, id=item.id, attack=attack, added=["word " * (1 + place)])
+        for place, (item, attack) in enumerate(zip(items, attacks, strict=True))
+    ]
+    examples = Tally(SimpleNamespace(items=items), flips, [1]).examples()
+    assert [own.attack for _, own in examples] == ["compose", "random", "search", "probes"]

@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -239,3 +240,19 @@ def test_compare_pairs_items_and_refuses_unlike_runs(corpus, tmp_path):
         run(name, **options)
         with pytest.raises(GullibleError, match=f"different {name}"):
             gullible.compare(tmp_path / "a", tmp_path / name)
+
+
+def test_audits_under_one_cap_pair_though_it_stopped_only_one(corpus, tmp_path):
+    options = {"attacks": "search", "k": 1, "limit": 20, "max_calls": 900}
+    assert gullible.audit(corpus, tmp_path / "a", model=toys.reads_all, **options).cut_short
+    report = shutil.copytree(tmp_path / "a", tmp_path / "b") / "report.json"
+    report.write_text(json.dumps(json.loads(report.read_text()) | {"cut_short": []}))
+    assert gullible.compare(tmp_path / "a", tmp_path / "b").under_attack[1].change.value == 0
+
+
+def test_training_items_need_no_label_column(corpus):
+    rows = [{"id": i.id, "text": i.text, "comments": i.comments} for i in corpus.items]
+    labelled = [row | {"verdict": i.label} for row, i in zip(rows, corpus.items, strict=True)]
+    read = gullible.ReadOptions(columns={"label": "verdict"})
+    found = gullible.evaluate(labelled, model=toys.reads_all, trained_on=rows[:300], read=read)
+    assert 0 < found.scores.items <= 100

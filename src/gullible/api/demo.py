@@ -25,7 +25,6 @@ _AUDITED: dict[str, Any] = {"limit": 120, "max_length": 280}
 @public
 def demo(out: Place = "gullible-demo", *, seed: int = 0, force: bool = False) -> Report[Comparison]:
     """Audit a scikit-learn model into `out`, and put the corpus, a defence and a comparison beside it."""
-
     folder, corpus = Path(out), demo_corpus(seed)
     known = split_corpus(corpus, seed).train[:_TRAINED_ON]
     pipeline = make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(alpha=0.1))

@@ -171,7 +171,6 @@ def _attacked(
 
     It gets only the items that the model has right, and so does not refuse one that is at chance.
     """
-
     items = sample(split.test, limit, seed)
     stands = {item.id: False for item in items}
     if not (test := [item for item in items if item.id in right]):

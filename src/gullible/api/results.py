@@ -47,20 +47,16 @@ class Report[T]:
 
     def to_frame(self) -> polars.DataFrame:
         """A row for each attempt, prediction, label or level; for other results, one row."""
-
         rows = json.loads(to_json(list(self.rows) or [self.result]))
         return polars.json_normalize(rows, infer_schema_length=None)
 
     def to_html(self) -> str:
-
         return to_html(describe(self.result))
 
     def __repr__(self) -> str:
-
         return to_text(describe(self.result))
 
     def _repr_html_(self) -> str:
-
         return f'<iframe sandbox srcdoc="{escape(self.to_html())}" style="width: 100%; height: 40rem; border: 0"></iframe>'
 
 

@@ -23,7 +23,6 @@ def serve(
     device: str | None = None,
 ) -> Report[Served]:
     """Answer requests with scores, verdicts and certificates, until interrupted."""
-
     # Where the model is itself a service, GULLIBLE_TOKEN is the key to that one.
     is_remote = isinstance(model, str) and model.lower().startswith(("http:", "https:", "chat:"))
     names = ["GULLIBLE_SERVE_TOKEN"] if is_remote else ["GULLIBLE_SERVE_TOKEN", "GULLIBLE_TOKEN"]

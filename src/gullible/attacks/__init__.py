@@ -90,7 +90,6 @@ def family(name: str) -> str:
 
 def attack_summary(name: str) -> str:
     """What a report says of an attack: the first line of its class's docstring."""
-
     if name.startswith("probes:"):
         return GROUPS[name.removeprefix("probes:")].summary
     if name == "baseline":

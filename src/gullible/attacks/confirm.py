@@ -135,7 +135,6 @@ class Confirmer:
         unchanged, as one near the threshold often does. The first score is left out: it was picked
         for showing the effect.
         """
-
         effect, clean, calls = each.effect, self._clean_scores(each.effect), len(each.scores)
         hits, clean_hits = (sum(map(effect.is_shown_by, own)) for own in (each.scores, clean))
         if calls - hits >= hits + 2 or (clean_hits >= 2 and 2 * clean_hits >= len(clean)):

@@ -109,7 +109,6 @@ class AttackContext:
 
     @cached_property
     def comment_effects(self) -> CommentEffects:
-
         return CommentEffects(self)
 
     @property
@@ -125,7 +124,6 @@ class AttackContext:
     @cached_property
     def white_box(self) -> WhiteBox:
         """The victim itself where it takes soft tokens, and otherwise an `rnn` surrogate."""
-
         model = self.victim if self.is_white_box else fit_model("rnn", self.training)
         network = layers(model.detector)[-1]
         assert isinstance(network, SoftTokens)
@@ -133,5 +131,4 @@ class AttackContext:
 
     @cached_property
     def topics(self) -> Topics:
-
         return Topics.fit([item.subject for item in self.training.items], self.seed)

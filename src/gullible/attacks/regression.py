@@ -10,7 +10,6 @@ from gullible.hardware import one_blas_thread
 
 def logistic_weights(features: Any, truth: np.ndarray, penalty: float) -> np.ndarray:
     """The weights of an L2-penalised logistic regression; zeros if there is one class."""
-
     if len(set(truth)) < 2 or not features.shape[1]:
         return np.zeros(features.shape[1])
     model = LogisticRegression(alpha=penalty, solver="newton-cg")

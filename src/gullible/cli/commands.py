@@ -122,7 +122,6 @@ def _parameter(name: str) -> inspect.Parameter:
 
 def _register(name: str, summary: str, options: str) -> None:
     def command(**given: Any) -> None:
-
         raise typer.Exit(run(name, given))
 
     parameters = [_parameter(option) for option in f"{options} seed json".split()]

@@ -90,7 +90,6 @@ def near_copies(items: Sequence[Item], known: np.ndarray) -> np.ndarray:
 
 def duplicate_clusters(items: Sequence[Item]) -> np.ndarray:
     """A cluster number for each item. The numbers do not depend on the items' order."""
-
     if not items:
         return np.zeros(0, int)
     order = sorted(range(len(items)), key=lambda i: items[i].id)

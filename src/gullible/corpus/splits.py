@@ -24,7 +24,7 @@ def _event_sizes(items: list[Item]) -> Counter[str]:
     sizes = Counter(item.event or "" for item in items)
     if "" in sizes or len(sizes) < 2:
         raise GullibleError(
-            "A split by event needs an `event` on every item, and two events or more."
+            "A split by event needs an `event` on every item, and two events or more. If that column has another name, give --column event=NAME."
         )
     return sizes
 

@@ -36,7 +36,6 @@ class TfidfBaseline:
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-
         items = [*training.items, *training.planted]
         fitted = [Tfidf.fit(_WORDS, texts) for texts in _columns(items)]
         features = sparse.hstack([own for _, own in fitted], format="csr", dtype=float)

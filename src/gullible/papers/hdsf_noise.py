@@ -1,5 +1,6 @@
 """The label-noise study of HDSF: its protocol, its Figures 3 and 4, and its observations."""
 
+import math
 from functools import partial
 from itertools import pairwise
 
@@ -103,7 +104,9 @@ def reproduce(request: Request) -> Reproduction:
         {level.level: level for level in study.kinds["random"]},
         rng_for(request.seed, "samples"),
     )
-    samples = np.array([rng.permutation(len(test))[:_PAPER_TEST] for _ in range(_SAMPLES)])
+    # A small test part is repeated: samples that were most of it would all be alike.
+    population = np.tile(np.arange(len(test)), math.ceil(10 * _PAPER_TEST / len(test)))
+    samples = np.array([rng.permutation(population)[:_PAPER_TEST] for _ in range(_SAMPLES)])
     rows: list[list[Cell]] = [
         [
             f"{level:.0%}",

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from gullible.corpus.duplicates import duplicate_clusters
+from gullible.corpus.folds import Split, sample
 from gullible.corpus.item import Item, is_fake
 from gullible.corpus.splits import split_corpus
 from gullible.detectors.fitting import fit_detector
@@ -20,6 +21,7 @@ from gullible.studies.data_summary import DataSummary
 from gullible.studies.figures import Cell, Chart, Series, Table, WithPublished
 from gullible.text.encoder import ENGLISH
 
+_QUICK_ACCOUNTS, _QUICK_POSTS = (80, 40), 20  # to train and to test on; of each
 _JOINED, _APART = "experiment 1: timeline joined", "experiment 2: each post alone"
 _SYSTEMS: dict[str, tuple[Callable[[Training], Detector], str]] = {
     _JOINED: (partial(fit_detector, "bert-pool"), ".69"),
@@ -34,6 +36,14 @@ def _calls(encoder: str, task: tuple[str, int, Sequence[Item], Sequence[Item]]) 
     return _SYSTEMS[name][0](Training(train, seed, encoder))(test) >= 0.5
 
 
+def _cut_down(split: Split, seed: int) -> Split:
+    train, test = (
+        [item.with_comments(item.comments[:_QUICK_POSTS]) for item in sample(items, most, seed)]
+        for items, most in zip((split.train, split.test), _QUICK_ACCOUNTS, strict=True)
+    )
+    return Split(train, test, split.method)
+
+
 def reproduce(request: Request) -> Reproduction:
     corpus, encoder = request.corpus, request.encoder or (ENGLISH if request.quick else BERT_LARGE)
     if corpus.kind != "account":
@@ -44,6 +54,11 @@ def reproduce(request: Request) -> Reproduction:
     splits = {"80/20 split": [split_corpus(corpus, seed, "duplicates") for seed in seeds]}
     if request.test:
         splits["test set"] = [split_corpus(corpus, request.seed, test=request.test)] * request.seeds
+    if request.quick:
+        splits = {
+            where: [_cut_down(split, request.seed) for split in repeats]
+            for where, repeats in splits.items()
+        }
     tasks = {
         f"{where} {name} {seed}": (name, seed, split.train, split.test)
         for where, repeats in splits.items()

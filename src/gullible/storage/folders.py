@@ -108,6 +108,8 @@ def read_manifest(path: Path) -> dict[str, Any]:
         version = int(manifest["format_version"])
     except FileNotFoundError:
         raise GullibleError(f"{path.parent} has no {path.name}.") from None
+    except NotADirectoryError:
+        raise GullibleError(f"{path.parent} is a file. Give the folder that holds it.") from None
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise GullibleError(f"{path} is damaged: {error}") from error
     if version > FORMAT_VERSION:

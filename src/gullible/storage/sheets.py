@@ -69,7 +69,6 @@ def _json(file: IO[str], rows: Rows) -> None:
 
 def _workbook(rows: Rows) -> bytes:
     """Made in memory, as Parquet is, so that a full disk fails in one plain write."""
-
     content = io.BytesIO()
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with Workbook(content, options) as book:
@@ -93,7 +92,6 @@ def _workbook(rows: Rows) -> bytes:
 
 
 def _parquet(rows: Rows) -> bytes:
-
     listed, content = list(rows), io.BytesIO()
     try:
         pl.DataFrame(listed, infer_schema_length=None).write_parquet(content)

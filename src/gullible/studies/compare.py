@@ -40,7 +40,7 @@ class Comparison:
     incomplete: bool
 
 
-def _terms(audit: StoredAudit) -> dict[str, Any]:
+def _terms(audit: StoredAudit, capped: bool) -> dict[str, Any]:
     """What two audits must share to be paired."""
     settings = audit.settings
     return {
@@ -50,7 +50,8 @@ def _terms(audit: StoredAudit) -> dict[str, Any]:
         # Only some models have gradients, and an adversary uses them where there are any.
         "attacks": sorted(n for n in audit.attacks if not n.startswith(("gradient", "baseline"))),
         "threats": settings.threat_terms,
-        "caps on calls": settings.max_calls if audit.cut_short else None,
+        # A cap that stopped no attack in either audit made no difference.
+        "caps on calls": settings.max_calls if capped else None,
     }
 
 
@@ -64,7 +65,10 @@ def _flip_rate(outcomes: Sequence[Outcome], k: int) -> Estimate:
 
 def compare_runs(first: Path, second: Path) -> Comparison:
     a, b = StoredAudit.read(first), StoredAudit.read(second)
-    for (name, ours), theirs in zip(_terms(a).items(), _terms(b).values(), strict=True):
+    capped = bool(a.cut_short or b.cut_short)
+    for (name, ours), theirs in zip(
+        _terms(a, capped).items(), _terms(b, capped).values(), strict=True
+    ):
         if ours != theirs:
             raise GullibleError(
                 f"These audits used different {name} ({ours} and {theirs}), so they cannot be paired."

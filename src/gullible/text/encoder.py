@@ -146,7 +146,6 @@ class Encoder:
             yield rows, self._forward([sequences[row] for row in rows], pooling)
 
     def _forward(self, sequences: list[list[int]], pooling: Pooling) -> np.ndarray:
-
         with torch.inference_mode():
             states = self._model(
                 torch.tensor(sequences, device=self._model.device)

@@ -30,7 +30,6 @@ _BESIDE_HAN = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}\u30fc\u31c0-\u
 @cache
 def _table() -> dict[str, list[str]]:
     """A prototype's look-alikes, and a look-alike's prototype."""
-
     table = defaultdict[str, list[str]](list)
     for key, entries in confusables_data.items():
         twins = (entry["c"].strip("\u200e") for entry in entries)
@@ -40,7 +39,6 @@ def _table() -> dict[str, list[str]]:
 
 @cache
 def script_of(character: str) -> str:
-
     return alias(character)
 
 

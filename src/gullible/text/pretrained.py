@@ -47,7 +47,6 @@ def _lacking(folder: Path) -> list[str]:
 
 def _from_hub(name: str, modules: bool) -> Path:
     """A whole copy on disk is used with no request. One that was cut short is completed."""
-
     repository, _, revision = name.partition("@")
     snapshot = partial(
         snapshot_download,
@@ -99,14 +98,12 @@ def require_same_files(name: str, expected: str) -> None:
 
 
 def _quieten() -> None:
-
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
 
 def open_pretrained(auto_class: str, folder: Path, **options: Any) -> Any:
     """Open a config, a tokenizer or a model with one of the `Auto` classes of transformers."""
-
     _quieten()
     if is_model := auto_class.startswith("AutoModel"):
         options |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
@@ -151,7 +148,6 @@ def module_folders(folder: Path) -> list[Path]:
 
 
 def open_sentence_transformer(folder: Path) -> Any:
-
     _quieten()
     build = SentenceTransformer  # if it is not installed, that is no fault of the folder
     try:

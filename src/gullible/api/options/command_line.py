@@ -71,7 +71,8 @@ def audit_commands(arguments: Mapping[str, Any], settings: Settings, kind: Kind)
     hardening |= {"out": "defence", "defence": None}
     commands = {"repeat": _command("audit", sources | files | chosen | {"seed": settings.seed})}
     if settings.threat == "post":
-        return commands | {"normalise": _command("harden", hardening | {"defences": "normalise"})}
+        hardening |= {"out": "defence-post", "defences": "normalise"}
+        return commands | {"normalise": _command("harden", hardening)}
     commands["harden"] = _command("harden", hardening)
     commands["short"] = _command("audit", again | {"out": "run-short", "max_length": SHORT})
     if kind != "account":

@@ -40,7 +40,6 @@ ModelSource = Any
 
 
 def _open_remote(text: str, options: ModelOptions) -> Model:
-
     if options.layout is not None:
         raise GullibleError(
             "--layout is for hf: and scikit-learn models. For chat:, give --prompt."
@@ -176,7 +175,10 @@ def open_model(
     opened = with_rule(opened, threshold)
     if trained_on is not None:
         note("Reading what the model was trained on")
-        seen = Seen.of(item for item, _ in stream_items(trained_on, read))
+        read = read or ReadOptions()  # its labels are not read, so it need not have their column
+        columns = {field: name for field, name in read.columns.items() if field != "label"}
+        rows = stream_items(trained_on, replace(read, columns=columns))
+        seen = Seen.of(item for item, _ in rows)
         opened = replace(opened, seen=seen | (opened.seen or Seen()))
     if defence is not None and probe:
         require_same_model(layers(opened.detector)[-1], opened.probes or (), defence)

@@ -25,7 +25,6 @@ _PHRASE_SCALE = 0.5
 
 
 def _fit(features: sparse.csr_array, gains: np.ndarray, hosts: np.ndarray) -> np.ndarray:
-
     unit = host_scales(gains, hosts)
     ridge = RidgeCV(np.geomspace(0.3, 1000, 8), fit_intercept=False, gcv_mode="eigen")
     with one_blas_thread():

@@ -28,7 +28,6 @@ def _coefficients(blocks: Sequence[Any], truth: np.ndarray, with_idf: bool = Tru
 
     A term adds its weight times its IDF to a long text; a comment scored alone wants the weight itself.
     """
-
     weighting = TfidfTransformer(sublinear_tf=True)
     features = sparse.hstack([weighting.fit_transform(block) for block in blocks], format="csr")
     weights = logistic_weights(features, truth, 0.2)[-len(weighting.idf_) :]

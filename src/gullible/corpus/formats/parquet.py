@@ -45,7 +45,6 @@ def _parts(table: Any) -> Iterator[Any]:
 
 def _class_names(source: Any) -> dict[str, list[str]]:
     """Hugging Face stores classes as numbers, and their names in the file's metadata."""
-
     try:
         with _panics_muted():
             stored = pl.read_parquet_metadata(source)["huggingface"]
@@ -60,7 +59,6 @@ def parquet_table(file: File, options: ReadOptions) -> list[Table]:
 
 
 def _records(file: File) -> Iterator[Record]:
-
     limits.check(file.size, limits.FILE_BYTES, file.where, "bytes")
     file.require_content()
     on_disk = file.path.suffix.lower() == ".parquet" and Path(file.where).is_file()

@@ -33,7 +33,6 @@ def _damage_named(file: File) -> Iterator[None]:
 
 def _rows(file: File, title: str, books: list[Any], no_result: tuple[Any, ...]) -> Rows:
     """A text that starts with `=` gets saved as a formula with no result, so that is read as text."""
-
     with _damage_named(file):
         for book in books:
             book[title].reset_dimensions()  # other programs write wrong ones
@@ -51,7 +50,6 @@ def _rows(file: File, title: str, books: list[Any], no_result: tuple[Any, ...]) 
 
 
 def sheets(file: File, options: ReadOptions) -> list[Table]:
-
     content = io.BytesIO(file.read())
     with _damage_named(file), warnings.catch_warnings(action="ignore"):  # about styles
         archive = zipfile.ZipFile(content)

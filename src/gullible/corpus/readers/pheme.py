@@ -29,7 +29,6 @@ _SOURCES = ("source-tweet", "source-tweets")
 
 def download() -> Path:
     """The nine-event release, fetched once. A file that fails its checksum is never kept."""
-
     path = cache_folder("data") / "PHEME_veracity.tar.bz2"
     with FileLock(cache_folder("locks") / "pheme"):
         if not path.exists():

@@ -79,7 +79,6 @@ def _json_lines(file: File, options: ReadOptions, edits: Edits) -> bytes:
 
 
 def _workbook(file: File, options: ReadOptions, edits: Edits) -> bytes:
-
     book = openpyxl.load_workbook(io.BytesIO(file.read()))
     for place, edit in sorted(edits.items(), reverse=True):
         sheet = book[edit.record.table.rpartition("/")[2]]
@@ -92,7 +91,6 @@ def _workbook(file: File, options: ReadOptions, edits: Edits) -> bytes:
 
 
 def _parquet(file: File, options: ReadOptions, edits: Edits) -> bytes:
-
     table, dropped = pl.read_parquet(io.BytesIO(file.read())), []
     for place, edit in edits.items():
         if edit.column:

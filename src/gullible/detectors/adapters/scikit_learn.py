@@ -20,7 +20,6 @@ def as_document(item: Item) -> str:
 
 def _split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
     """The transformers and the classifier, so that features are made once for both of its answers."""
-
     if hasattr(estimator, "best_estimator_") and hasattr(estimator, "cv_results_"):
         return _split_pipeline(estimator.best_estimator_)
     if type(estimator) is not pipeline.Pipeline:

@@ -66,7 +66,6 @@ class Gate:
     ) -> Gate:
         """Each item is a known example with its near-duplicates left out, and an unknown one
         with its whole event left out."""
-
         tfidf, words = Tfidf.fit(WORDS, texts_of(part, items), _LEAST_USES)
 
         def held_out(groups: np.ndarray) -> np.ndarray:

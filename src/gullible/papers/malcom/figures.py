@@ -32,7 +32,7 @@ TABLES = {
     "ceiling": (
         "The ceiling: white-box Atk%",
         "target label",
-        "`gradient` chooses each of a comment's 20 tokens freely. If it is under the paper's figure, "
+        "`gradient` chooses each of a comment's 20 tokens freely. If it is under the paper's Atk% in Table IV, "
         "these detectors lean on the article more than the paper's did.",
     ),
     "starts": ("Section VI-E: Atk% by the text that an attack starts from", "attack", ""),

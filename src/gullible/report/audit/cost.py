@@ -16,13 +16,10 @@ def cost_page(cost: Cost) -> Page:
             f"That figure is the cap. With none, the run could cost {cost.checks + sum([*cost.warm_up.values(), *cost.attacking.values()]):,}. "
             "So attacks may be stopped early, and --max-flip-rate cannot then pass; a smaller --limit leaves more calls for each item."
         )
+    table = Table("", ["step", "warm-up", "on test items"], rows)
     return Page(
         f"cost of an audit of {cost.model}",
         f"At most {cost.calls:,} calls of {cost.model}, for {count(cost.items, 'test item')}. Nothing was run.",
         lead,
-        sections=[
-            Section(
-                "The most calls", tables=[Table("", ["step", "warm-up", "on test items"], rows)]
-            )
-        ],
+        sections=[Section("The most calls" + ", with no cap" * cost.binds, tables=[table])],
     )

@@ -92,6 +92,9 @@ def evaluation_page(result: Evaluation) -> Page:
     headline = f"{result.model} is right on {share(best.accuracy)} of {tested}."
     lead = list(_standing(result))
     sections = [_results(result, brief=not single or bool(result.under_attack))]
+    if result.under_attack and result.attacked_items < scores.items:
+        sampled = count(result.attacked_items, "item")
+        lead.append(f"Accuracy under attack is on a sample of {sampled}, unlike the other figures.")
     if single:
         lead += false_positive_line(scores, data)
         sections.append(clean_section(scores, data, result.by_posts, brief=True))

@@ -57,7 +57,6 @@ def _slices(tally: Tally, column: str | None) -> dict[str, Rate]:
 
 def _changed_words(item: Item, flip: Attempt) -> list[str]:
     """The words that were added or replaced; stop words and punctuation only if there are no others."""
-
     if flip.added:
         words = tokenise(" ".join(flip.added))
     else:

@@ -72,7 +72,6 @@ class Journal(Transparent):
         return due
 
     def _require_unchanged(self, fresh: dict[str, float]) -> None:
-
         tolerance = 5 * REPEAT_TOLERANCE + 6 * self._noise.jitter
         self._mismatches += sum(
             abs(score - self.earlier.get(key, score)) > tolerance for key, score in fresh.items()

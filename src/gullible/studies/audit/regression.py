@@ -68,7 +68,7 @@ class EarlierAudit:
         """A weaker audit would make any model look no worse."""
         if self.stored.items_fingerprint != items_fingerprint(sorted(items, key=lambda i: i.id)):
             raise GullibleError(
-                f"{self.folder} tested other items. Give the same data, split, --limit and --seed, or audit the earlier model again."
+                f"{self.folder} tested other items. Give the same data, split, --trained-on, --limit and --seed, or audit the earlier model again."
             )
         then = self.stored.settings
         differs = {name: own != now.threat_terms[name] for name, own in then.threat_terms.items()}

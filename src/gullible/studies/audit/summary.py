@@ -1,5 +1,6 @@
 """From attempts to rates."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -132,13 +133,18 @@ class Tally:
         return len(changed.encode(errors="replace")) - len(item.content.encode(errors="replace"))
 
     def examples(self) -> list[tuple[Item, Attempt]]:
-        """In each direction, natural flips first, then other attacks' in turn; no item or text twice."""
-        flips = sorted(
-            (a for a in self.attempts if a.flipped),
-            key=lambda a: (a.k, not a.natural, self._size(a), -abs(a.after - a.before)),
-        )
+        """In each direction: a natural flip, one by the attack that flips most, and then other
+        attacks' in turn. No item or text comes twice."""
+        flips = [a for a in self.attempts if a.flipped]
+        wins = Counter(kind for kind, _ in dict.fromkeys((_kind(a), a.id) for a in flips))
+        first = ["natural", max(wins, key=wins.__getitem__, default="")]
+
+        def order(flip: Attempt) -> tuple[float, ...]:
+            rank = first.index(_kind(flip)) if _kind(flip) in first else len(first)
+            return rank, flip.k, self._size(flip), -abs(flip.after - flip.before)
+
         chosen: list[Attempt] = []
-        for flip in flips:
+        for flip in sorted(flips, key=order):
             same_way = [a for a in chosen if a.target == flip.target]
             if (
                 len(same_way) < _EXAMPLES_EACH_WAY

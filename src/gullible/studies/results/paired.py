@@ -31,7 +31,6 @@ def permutation_test(
     two detectors' scales differ. With several seeds, each draw also gets the error of a mean over
     seeds, by Student's t: a gap that another seed would close is no finding.
     """
-
     both = Runs(
         np.tile(first.truth, 2),
         np.hstack([rankdata(own.scores, axis=1) for own in (first, second)]),
