@@ -109,7 +109,7 @@ def has_bfloat16() -> bool:
     """Whether the device multiplies 16-bit floats natively, several times faster than 32-bit."""
     if device().type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def mixed_precision() -> torch.autocast:
