@@ -14,6 +14,7 @@ from gullible.detectors.kernel.post import Post
 from gullible.detectors.kernel.ridge import PENALTIES, solve_ridge
 from gullible.detectors.kernel.self_training import soft_labels
 from gullible.detectors.kernel.smoothing import neighbour_shares, smoothed, smoothing_matrix
+from gullible.detectors.kernel.views import rbf
 from gullible.detectors.protocol import Training
 from gullible.labelling.noise import choose_flips, flipped
 from gullible.stats import auc
@@ -163,3 +164,11 @@ def test_a_memo_changes_no_fit(split):
     for items in (split.train, relabelled, [i.with_comments(i.comments[1:]) for i in relabelled]):
         fits = (fit_detector("bounded", Training(items, memo=own)) for own in (memo, None))
         assert len({fit.state().fingerprint for fit in fits}) == 1
+
+
+def test_a_kernel_built_in_strips_is_the_whole_one(split, monkeypatch):
+    monkeypatch.setattr("gullible.detectors.kernel.design._STRIP", 50)
+    built = system.KernelSystem(Post.views_for(split.train), split.train, Training(split.train))
+    whole = sum(design.times(np.eye(len(split.train))) for design in built.designs[:2])
+    whole += 2 * rbf(built.sentences.vectors @ built.sentences.vectors.T)
+    np.testing.assert_allclose(built.kernel, whole, atol=1e-4)

@@ -1,6 +1,7 @@
 """The design matrix of one view of the training items: its kernel, and its weights after fitting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -12,6 +13,16 @@ from gullible.text.ngrams import Grams, Tfidf
 
 _COMMON = 0.02  # n-grams in more of the items than this are multiplied as a dense matrix
 _JITTER = 1e-3  # keeps the kernel of repeated support vectors invertible
+_STRIP = 512  # rows of a kernel
+
+
+def _add_products(kernel: np.ndarray, rows: Any, function: Callable[[Any], np.ndarray]) -> None:
+    """Add `function(rows @ rows.T)`, a strip of one triangle at a time: no second kernel is held."""
+    for start in range(0, len(kernel), _STRIP):
+        stop = start + _STRIP
+        strip = function(rows[start:] @ rows[start:stop].T)
+        kernel[start:, start:stop] += strip
+        kernel[start:stop, stop:] += strip[_STRIP:].T
 
 
 class NgramDesign:
@@ -19,16 +30,14 @@ class NgramDesign:
         self.view, min_df = view, min(view.min_df, 1 + len(items) // 20)
         self.tfidf, self.features = Tfidf.fit(grams, texts_of(view.part, items), min_df)
 
-    def kernel(self, members: np.ndarray) -> np.ndarray:
+    def add_kernel(self, kernel: np.ndarray, members: np.ndarray) -> None:
         rows = self.features[members]
         common = np.bincount(rows.indices, minlength=rows.shape[1]) > _COMMON * len(members)
-        rare, dense = rows[:, ~common], rows[:, common].tocsc()
-        kernel = (rare @ rare.T).toarray()
-        for columns in batches(range(dense.shape[1]), 4096):
+        dense = rows[:, common].tocsc()
+        _add_products(kernel, rows[:, ~common], lambda dots: self.view.weight * dots.toarray())
+        for columns in batches(range(dense.shape[1]), 2048):
             block = dense[:, columns.start : columns.stop].toarray()
-            kernel += block @ block.T
-        kernel *= self.view.weight
-        return kernel
+            _add_products(kernel, block, lambda dots: self.view.weight * dots)
 
     def times(self, duals: np.ndarray) -> np.ndarray:
         return self.view.weight * (self.features @ (self.features.T @ duals))
@@ -54,8 +63,8 @@ class VectorDesign:
             for rows in batches(np.arange(len(items)), 4096):
                 self.features[rows] = rbf(self.vectors[rows] @ self.support.T) @ self.whitening
 
-    def kernel(self, members: np.ndarray) -> np.ndarray:
-        return self.view.weight * rbf(self.vectors[members] @ self.vectors[members].T)
+    def add_kernel(self, kernel: np.ndarray, members: np.ndarray) -> None:
+        _add_products(kernel, self.vectors[members], lambda dots: self.view.weight * rbf(dots))
 
     def times(self, duals: np.ndarray) -> np.ndarray:
         return self.view.weight * (self.features @ (duals.T @ self.features).T)

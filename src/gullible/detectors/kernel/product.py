@@ -44,7 +44,8 @@ class ProductView:
 class ProductDesign:
     def __init__(self, sentences: VectorDesign, items: Sequence[Item]) -> None:
         self.words = NgramDesign(View(sentences.view.part, WORDS, _WEIGHT), WORDS, items)
-        self.kernel = self.words.kernel(np.arange(len(items)))
+        self.kernel = np.zeros((len(items), len(items)), np.float32)
+        self.words.add_kernel(self.kernel, np.arange(len(items)))
         self.kernel *= rbf(sentences.vectors @ sentences.vectors.T)
 
     def fitted(self, dual: np.ndarray) -> ProductView:

@@ -36,9 +36,9 @@ class KernelSystem:
             else VectorDesign(view, training.encoder.name, items, self.sample)
             for view in views
         ]
-        self.kernel = self.designs[0].kernel(self.sample)  # the views' sum, on the sample
-        for design in self.designs[1:]:
-            self.kernel += design.kernel(self.sample)
+        self.kernel = np.zeros((len(self.sample),) * 2, np.float32)  # the views' sum, on the sample
+        for design in self.designs:
+            design.add_kernel(self.kernel, self.sample)
         self.iterative = (
             None if exact else IterativeRidge([d.times for d in self.designs], len(items))
         )
