@@ -12,6 +12,7 @@ from gullible.detectors.meter import metered
 from gullible.errors import IncompleteError
 from gullible.parallel import cluster as on_dask
 from gullible.parallel import scorer
+from gullible.parallel.pace import Pace
 from gullible.storage.runs import Checkpoints
 
 FATAL = """
@@ -63,7 +64,7 @@ def cluster(tmp_path):
 
 
 def test_predictions_on_workers_keep_their_order(corpus, toys_file, monkeypatch):
-    monkeypatch.setattr("gullible.parallel._START_UP", 0)
+    monkeypatch.setattr("gullible.parallel.pace._START_UP", -np.inf)
     monkeypatch.setattr("gullible.studies.predict._BATCH", 10)
     one, two = (
         gullible.predict(corpus, model=f"{toys_file}:reads_all", workers=Workers(jobs)).rows
@@ -73,7 +74,7 @@ def test_predictions_on_workers_keep_their_order(corpus, toys_file, monkeypatch)
 
 
 def test_jobs_give_the_rows_of_one_process(corpus, rnn_folder, monkeypatch):
-    monkeypatch.setattr("gullible.parallel._START_UP", 0)
+    monkeypatch.setattr("gullible.parallel.pace._START_UP", -np.inf)
     one, two = (
         gullible.audit(corpus, model=rnn_folder, k=1, limit=40, workers=Workers(jobs))
         for jobs in (1, 2)
@@ -131,3 +132,10 @@ def test_shared_out_scores_keep_their_places_and_their_errors(corpus, jobs, monk
     assert list(errors) == np.flatnonzero(np.isnan(scores)).tolist() == [0, 100, 200]
     assert "demo-0200" in errors[200]
     assert scores[[1, 64, 249]].tolist() == [1, 1 / 64, 1 / 49]
+
+
+@pytest.mark.parametrize(("loading", "each", "jobs"), [(0, 1, 2), (4, 0.02, 1), (30, 1, 1)])
+def test_a_model_that_is_slow_only_to_load_gets_no_workers(loading, each, jobs):
+    pace = Pace()
+    pace.timings = [(loading + each, 64), (each, 64)]
+    assert pace.worthwhile(Workers(2), pace.seconds(64 * 50)).jobs == jobs

@@ -11,8 +11,6 @@ from gullible.progress import track
 from gullible.storage.runs import Checkpoints
 lazy from gullible.parallel.cores import on_cores
 
-_START_UP = 12.0  # seconds of work at which two workers have made up for starting
-
 
 @dataclass(frozen=True)
 class Workers:
@@ -22,10 +20,6 @@ class Workers:
     def __post_init__(self) -> None:
         if self.jobs < 1:
             raise GullibleError("The number of jobs must be 1 or more.")
-
-    def worth(self, seconds: float) -> Workers:
-        """These, for work that would take this long here; or none, if starting them takes longer."""
-        return self if self.scheduler or seconds > _START_UP else Workers()
 
     def run[Shared, Task](
         self, job: Job[Shared, Task], tasks: Mapping[str, Task]

@@ -1,7 +1,6 @@
 """Scoring a stream of items, a batch at a time."""
 
 import itertools
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from gullible.detectors.scoring import score_each
 from gullible.errors import GullibleError
 from gullible.parallel import Workers
 from gullible.parallel.job import Job
+from gullible.parallel.pace import Pace
 from gullible.progress import track
 from gullible.storage.files import NOT_IN_JSON
 
@@ -81,16 +81,18 @@ def score_rows(
 def _scored(
     job: Job[Any, Any], stream: Iterator[Batch], workers: Workers
 ) -> Iterator[tuple[Batch, tuple[list[Row], dict[int, str]]]]:
-    """In order, with only a few batches in memory. The first is scored here, to learn the pace."""
-    for first in itertools.islice(stream, 1):
-        if any(item.subject for item, _ in first):
-            job.shared[0].require_kind(kind_of([item for item, _ in first]))
-        started = time.perf_counter()
-        scored = score_rows(job.shared, (first, False))
-        workers = workers.worth((time.perf_counter() - started) * _AHEAD)
-        yield first, scored
+    """In order, with only a few batches in memory. The first are scored here, to learn the pace."""
+    pace = Pace()
+    while not pace.is_known and (batch := next(stream, None)):
+        if not pace.timings and any(item.subject for item, _ in batch):
+            job.shared[0].require_kind(kind_of([item for item, _ in batch]))
+        with pace.timing(len(batch)):
+            scored = score_rows(job.shared, (batch, bool(pace.timings)))
+        yield batch, scored
     ahead = 1 if workers == Workers() else max(_AHEAD, 4 * workers.jobs)
-    while window := list(itertools.islice(stream, ahead)):
+    for number, window in enumerate(itertools.batched(stream, ahead, strict=False)):
+        if not number:
+            workers = pace.worthwhile(workers, pace.seconds(sum(map(len, window))))
         done = dict(workers.run(job, {str(n): (batch, True) for n, batch in enumerate(window)}))
         yield from ((batch, done[str(n)]) for n, batch in enumerate(window))
 

@@ -170,13 +170,14 @@ def run_audit(
             for name, attack in {**repeated, **prepared.attacks, **replays}.items()
         }
         tries = _USUAL_TRIES * len(attacks) * len(settings.k) * int(clean.correct.sum())
+        seconds = scorer.pace.seconds(tries) + _SECONDS_A_TRY * tries
         attempts, clean = attack_all(
             victim,
             clean,
             attacks,
             threat,
             context.rationed,
-            scorer.workers.worth(scorer.seconds(tries) + _SECONDS_A_TRY * tries),
+            scorer.pace.worthwhile(scorer.workers, seconds),
             checkpoints,
         )
     require_certificates_hold(clean, attempts)
