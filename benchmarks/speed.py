@@ -5,7 +5,9 @@ import itertools
 import json
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -197,18 +199,20 @@ def workers():
     cli(
         *jobs["a short audit: TF-IDF, 50 items"], "--out", OUT / "jobs-1", "--force"
     )  # warms the cache for both
+
+    def seconds(words, count, out):
+        return cli(*words, "--out", OUT / f"jobs-{out}", "--force", "--jobs", count, **threads)[0]
+
     rows = []
     for name, words in jobs.items():
-        one, two = (
-            cli(*words, "--out", OUT / f"jobs-{count}", "--force", "--jobs", count, **threads)[0]
-            for count in (1, 2)
-        )
+        one, two = (seconds(words, count, count) for count in (1, 2))
         same = filecmp.cmp(OUT / "jobs-1/report.json", OUT / "jobs-2/report.json", shallow=False)
-        rows.append(
-            [name, f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}", "yes" if same else "no"]
-        )
+        with ThreadPoolExecutor() as pool:
+            at_once = max(pool.map(partial(seconds, words, 1), "ab"))
+        ratios = f"{one / two:.2f}", f"{2 * one / at_once:.2f}"
+        rows.append([name, f"{one:.0f} s", f"{two:.0f} s", *ratios, "yes" if same else "no"])
     show(
         "Two workers against one, one thread each",
-        ["job", "one", "two", "ratio", "same report"],
+        ["job", "one", "two", "ratio", "the machine's limit", "same report"],
         rows,
     )

@@ -122,6 +122,7 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_killed_worker(
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_shared_out_scores_keep_their_places_and_their_errors(corpus, jobs, monkeypatch):
     monkeypatch.setattr(scorer, "_WORTH_SHARING", 0)
+    monkeypatch.setattr("gullible.parallel.pace._START_UP", -np.inf)
 
     def model(items):
         return [1 / (int(item.id[-4:]) % 100) for item in items]

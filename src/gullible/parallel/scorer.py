@@ -16,6 +16,7 @@ from gullible.parallel.pace import Pace
 
 _SHARE = 64  # items; fixed, so that batches are the same whatever the number of workers
 _WORTH_SHARING = 0.05  # seconds a share: a quicker model is done before a worker has the items
+_USUAL_CALLS = 10_000  # of even a short audit
 
 
 def _score(shared: tuple[Model, Meter], items: Sequence[Item]) -> tuple[Scored, int]:
@@ -40,7 +41,9 @@ class Scorer:
             yield name, scored
         # Workers do not see each other's calls, so under a cap all are made here.
         shared = self.pace.seconds(_SHARE) > _WORTH_SHARING and math.isinf(self.meter.cap)
-        for name, (scored, calls) in (self.workers if shared else Workers()).run(self._job, shares):
+        workers = self.workers if shared else Workers()
+        workers = self.pace.worthwhile(workers, self.pace.seconds(_USUAL_CALLS))
+        for name, (scored, calls) in workers.run(self._job, shares):
             self.meter.calls += calls
             yield name, scored
 
