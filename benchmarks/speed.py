@@ -83,6 +83,7 @@ def paper_commands():
 
         def add(label, *positional, **options):
             rows.append([label, *_timings(label.split()[0], positional, options, cache)])
+            print(*rows[-1], sep="; ", flush=True)
 
         for paper, data in {"malcom": PHEME, "hdsf-noise": articles, "spreaders": accounts}.items():
             add(f"reproduce {paper} --quick", paper, data, quick=True, out=work / paper, force=True)
@@ -91,7 +92,7 @@ def paper_commands():
         sheet.with_columns(answer=guesses.otherwise(pl.lit("a"))).write_csv(work / "answers.csv")
         add("review", work / "malcom", [work / "answers.csv"])
         cli("train", articles, "--detector", "hdsf", "--out", work / "hdsf", GULLIBLE_CACHE=cache)
-        add("trees --seeds 1", articles, model=work / "hdsf", seeds=1)
+        add("trees --seeds 1", articles, model=work / "hdsf", seeds=1, out=work / "t", force=True)
     show("The papers' commands", ["command", "CLI", "API, again"], rows)
 
 
