@@ -16,9 +16,14 @@ from common import ARTICLES, HERE, OUT, PAN, PHEME, THREADS, cli, corpus, show, 
 from victims import transformer
 
 from gullible.api.options.parameters import flag_of
+from gullible.api.sources.stored import model_state
 from gullible.corpus.folds import sample
 from gullible.corpus.item import Corpus
+from gullible.corpus.splits import split_corpus
 from gullible.corpus.writers.export import export
+from gullible.detectors.fitting import fit_model
+from gullible.detectors.protocol import Training
+from gullible.storage.folders import write_state
 
 
 def cost(measured):
@@ -91,7 +96,9 @@ def paper_commands():
         guesses = pl.when(pl.col("b").fill_null("") == "").then(pl.lit("human"))
         sheet.with_columns(answer=guesses.otherwise(pl.lit("a"))).write_csv(work / "answers.csv")
         add("review", work / "malcom", [work / "answers.csv"])
-        cli("train", articles, "--detector", "hdsf", "--out", work / "hdsf", GULLIBLE_CACHE=cache)
+        # The weights do not change how long the trees take, so it is barely trained.
+        training = Training(split_corpus(corpus(articles), 0).train, settings={"steps": 2})
+        write_state(work / "hdsf", model_state(fit_model("hdsf", training), "trees"))
         add("trees --seeds 1", articles, model=work / "hdsf", seeds=1, out=work / "t", force=True)
     show("The papers' commands", ["command", "CLI", "API, again"], rows)
 
